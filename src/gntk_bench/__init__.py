@@ -1,0 +1,20 @@
+"""A graph neural network against its infinite-width kernel."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gntk_bench.architecture import Architecture
+    from gntk_bench.data.load import load_graphs
+    from gntk_bench.kernels.gntk import gntk
+
+__all__ = ["Architecture", "gntk", "load_graphs"]
+
+# Imported on first use, so that `gntk-bench --help` does not wait for torch.
+_HOMES = {"Architecture": "architecture", "gntk": "kernels.gntk", "load_graphs": "data.load"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

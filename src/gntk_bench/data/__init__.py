@@ -1,0 +1,1 @@
+"""Readers, generated data and the catalogue of published sets."""

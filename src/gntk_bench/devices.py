@@ -1,0 +1,55 @@
+"""Choosing a device, and asking what it has."""
+
+import platform
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import torch
+
+from gntk_bench.errors import InputError
+
+
+def resolve_device(name: str | torch.device) -> torch.device:
+    """`auto` is a CUDA GPU where there is one. Lightning's `gpu` means `cuda`."""
+    text = str(name).replace("gpu", "cuda")
+    if text == "auto":
+        text = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, number = text.partition(":")
+    if kind not in ("cpu", "cuda") or not (number or "0").isdecimal():
+        raise InputError(f"the device must be auto, cpu, gpu, cuda or cuda:N; got {str(name)!r}")
+    if kind == "cpu":
+        return torch.device("cpu")
+    if int(number or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"the device {name} was asked for, but torch finds {torch.cuda.device_count()} GPUs: "
+            "ask for cpu or auto, or install a CUDA build of torch on a machine with a GPU"
+        )
+    return torch.device("cuda", int(number) if number else torch.cuda.current_device())
+
+
+def synchronise(device: torch.device) -> None:
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
+
+
+def free_memory(device: torch.device) -> int:
+    """The bytes that this process could still allocate there."""
+    if device.type == "cuda":
+        pooled = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + pooled
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # a container's limit, where there is one
+        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
+        free = min(free, limit - psutil.Process().memory_info().rss)
+    return free
+
+
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

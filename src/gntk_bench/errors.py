@@ -1,0 +1,34 @@
+"""The one exception for bad input, and the checks that raise it."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """Something that the user can mend. The command line prints it as one line."""
+
+
+def require_integer(name: str, value: object, minimum: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise InputError(f"{name} must be a whole number, at least {minimum}; got {value!r}")
+
+
+def require_number(
+    name: str,
+    value: object,
+    *,
+    at_least: float = -math.inf,
+    above: float = -math.inf,
+    below: float = math.inf,
+) -> None:
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (at_least <= number and above < number < below):
+        limits = {"at least": at_least, "above": above, "below": below}
+        wanted = "".join(f", {word} {x:g}" for word, x in limits.items() if math.isfinite(x))
+        raise InputError(f"{name} must be a finite number{wanted}; got {value!r}")
+
+
+def require_choice(name: str, value: object, options: Collection[object]) -> None:
+    if value not in list(options):
+        raise InputError(f"{name} must be one of {', '.join(map(str, options))}; got {value!r}")

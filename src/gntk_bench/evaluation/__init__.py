@@ -1,0 +1,1 @@
+"""Splits, protocols, timing and the result of a run."""

@@ -1,0 +1,65 @@
+"""What the driver asks of a back end."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import torch
+
+from gntk_bench.kernels.panels import Panels
+
+
+class Tile(NamedTuple):
+    """Consecutive row panels against consecutive column panels.
+
+    Of a tile on the diagonal, only the pairs of pieces in its upper triangle are used.
+    """
+
+    rows: range
+    cols: range
+    on_diagonal: bool
+
+
+@dataclass(frozen=True)
+class Backend(ABC):
+    """The inner loop that `Panels` describes, and the shapes in which it runs fastest.
+
+    Attributes:
+        dtype: the precision of the inner loop.
+        budget: the bytes that all the tiles in progress may take.
+    """
+
+    name: ClassVar[str]
+    device: torch.device
+    dtype: torch.dtype
+    budget: int
+
+    def __post_init__(self) -> None:  # noqa: B027
+        """Refuse a device that this back end cannot use."""
+
+    @abstractmethod
+    def prepare(
+        self, rows: Panels, cols: Panels, tiles: list[Tile]
+    ) -> Callable[[Tile], torch.Tensor]:
+        """Return the function from a tile to its `pooled`: `[blocks, row pieces, col pieces]`."""
+
+    @abstractmethod
+    def panel_size(self, classes: int) -> int:
+        """The slots of a panel whose largest piece has this many classes."""
+
+    @abstractmethod
+    def tile_edge(self, slots: int) -> int:
+        """The best side for a tile, memory allowing, where the matrix has `slots` a side."""
+
+    @abstractmethod
+    def bytes_per_pair(self, rules: int) -> int:
+        """The working memory of a tile, for each pair of slots."""
+
+    def can_share_tile(self, panel_size: int, other_size: int) -> bool:
+        return True
+
+    @property
+    def workers(self) -> int:
+        """How many tiles to compute at once, each in a thread."""
+        return 1

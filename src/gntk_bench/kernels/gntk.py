@@ -1,0 +1,172 @@
+"""The Graph Neural Tangent Kernel: the driver that every back end shares."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from gntk_bench.architecture import Architecture
+from gntk_bench.errors import InputError
+from gntk_bench.graphs import GraphSet, align, as_graph_set
+from gntk_bench.kernels import tiling
+from gntk_bench.kernels.backends import select_backend
+from gntk_bench.kernels.backends.base import Backend, Tile
+from gntk_bench.kernels.packing import pack
+from gntk_bench.kernels.panels import Panels, build_panels
+from gntk_bench.kernels.pieces import Pieces, compress, split_large
+from gntk_bench.kernels.variances import variances
+
+
+def gntk(
+    graphs: GraphSet | Iterable[Any],
+    others: GraphSet | Iterable[Any] | None = None,
+    *,
+    arch: Architecture,
+    backend: str = "auto",
+    device: str | torch.device = "cpu",
+    dtype: str | torch.dtype = "float64",
+    memory_gb: float | None = None,
+    progress: bool = False,
+) -> torch.Tensor:
+    """The GNTK of Du et al. (2019), section 3.2: Theta(G, G'), unscaled.
+
+    Args:
+        graphs: a PyG dataset, a list of PyG `Data`, or what `load_graphs` returns.
+        others: the graphs of the columns; `graphs` again by default.
+        arch: the architecture whose infinite-width limit is wanted.
+        backend: `auto`, `numba` (CPU), `torch` (CPU or GPU) or `triton` (GPU).
+        device: where to compute, and where the result lies.
+        dtype: the precision of the inner loop, `float64` or `float32`.
+        memory_gb: the budget for tiles, apart from the graphs and the result.
+        progress: show a progress bar.
+
+    Returns:
+        A float64 tensor of shape `[len(graphs), len(others)]`.
+    """
+    arch.require_kernel()
+    engine = select_backend(backend, device, dtype, memory_gb)
+    sides = [as_graph_set(graphs)]
+    if others is not None:
+        sides = align(sides[0], as_graph_set(others))
+    rows, cols = len(sides[0]), len(sides[-1])
+    tiling.require_memory(
+        16 * rows * cols,
+        engine.device,
+        f"a matrix of {rows:,} by {cols:,} graphs, and one copy,",
+        "compute it a block of rows at a time, with gntk(graphs[a:b], graphs, ...)",
+    )
+    stack = gram_stack(sides, arch, engine, [arch.readout_depths], progress)
+    down, across = (torch.as_tensor(p[-1], device=engine.device) for p in stack.positions)
+    return stack.values[0][down[:, None], across]
+
+
+@dataclass(frozen=True)
+class GramStack:
+    """Gram matrices over distinct graphs.
+
+    Attributes:
+        values: `[readouts, distinct rows, distinct columns]`.
+        positions: for rows and for columns, `[blocks + 1, graphs]`: where a graph is in `values`,
+            for a readout that ends at each depth. Graphs that are alike there share a position.
+    """
+
+    values: torch.Tensor
+    positions: tuple[np.ndarray, np.ndarray]
+
+
+def gram_stack(
+    sides: Sequence[GraphSet],
+    arch: Architecture,
+    backend: Backend,
+    readouts: Sequence[range],
+    progress: bool = False,
+) -> GramStack:
+    """Run the recursion once, and sum its pooled kernels over each range of depths in `readouts`.
+
+    `sides` holds one set of graphs for a square matrix, or two aligned sets for a cross matrix.
+    """
+    arch.require_kernel()
+    limits = tiling.limits(backend, arch)
+    whole, representatives = zip(*(compress(graphs, arch) for graphs in sides), strict=True)
+    pieces = [split_large(side, limits.piece, arch.blocks) for side in whole]
+    tiling.require_room(pieces, arch, len(readouts), backend)
+    panels = [_lay_out(side, arch, backend, limits) for side in pieces]
+    values = _fill(panels[0], panels[-1], backend, readouts, limits.edge, progress)
+
+    graphs = [side.graph[laid.packing.order] for side, laid in zip(pieces, panels, strict=True)]
+    positions = (
+        _merge_pieces(values, graphs[0], len(sides[0]))[representatives[0]],
+        _merge_pieces(values.mT, graphs[-1], len(sides[-1]))[representatives[-1]],
+    )
+    if not values.sum().isfinite():
+        raise InputError("the kernel overflows float64: scale the features, or use fewer blocks")
+    return GramStack(values, positions)
+
+
+def _lay_out(pieces: Pieces, arch: Architecture, backend: Backend, limits: tiling.Limits) -> Panels:
+    variance = variances(pieces, arch, backend.device, pairs=limits.piece**2)
+    return build_panels(pieces, pack(pieces, backend.panel_size), variance, arch)
+
+
+def _fill(
+    rows: Panels,
+    cols: Panels,
+    backend: Backend,
+    readouts: Sequence[range],
+    edge: int,
+    progress: bool,
+) -> torch.Tensor:
+    """`[readouts, row pieces, column pieces]`. Nothing in `fill_tile` waits for the device."""
+    tiles = tiling.tiles(rows, cols, backend, edge)
+    pool = backend.prepare(rows, cols, tiles)
+    row_scale, col_scale, row_features, col_features = (
+        torch.as_tensor(table, device=backend.device)
+        for table in (rows.scale, cols.scale, rows.pooled_features, cols.pooled_features)
+    )
+    values = row_scale.new_empty(len(readouts), len(row_features), len(col_features))
+
+    def fill_tile(tile: Tile) -> None:
+        down, across = rows.pieces(tile.rows), cols.pieces(tile.cols)
+        inputs = row_features[down] @ col_features[across].T
+        blocks = (pool(tile) * row_scale[:, down, None]).mul_(col_scale[:, None, across])
+        depths = torch.cat([inputs[None], blocks])
+        read = torch.stack([depths[span.start : span.stop].sum(dim=0) for span in readouts])
+        if tile.on_diagonal:
+            read = read.triu() + read.triu(1).mT
+        elif rows is cols:
+            values[:, across, down] = read.mT
+        values[:, down, across] = read
+
+    _for_each(fill_tile, tiles, backend.workers, progress)
+    return values
+
+
+def _for_each(work: Callable[[Tile], None], tiles: list[Tile], workers: int, show: bool) -> None:
+    with tqdm(total=len(tiles), desc="kernel", unit="tile", leave=False, disable=not show) as bar:
+        if workers == 1:
+            for _ in map(work, tiles):
+                bar.update()
+            return
+        # Each worker has a core; torch's own threads would only fight them for it.
+        threads = torch.get_num_threads()
+        executor = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,))
+        try:
+            for _ in executor.map(work, tiles):
+                bar.update()
+        finally:
+            executor.shutdown(cancel_futures=True)
+            torch.set_num_threads(threads)
+
+
+def _merge_pieces(values: torch.Tensor, graph_of_row: np.ndarray, graphs: int) -> np.ndarray:
+    """Add up the rows of each split graph, in place. Returns the row that holds each graph."""
+    distinct, first = np.unique(graph_of_row, return_index=True)
+    row_of_graph = np.zeros(graphs, dtype=np.int64)
+    row_of_graph[distinct] = first
+    for row in np.setdiff1d(np.arange(len(graph_of_row)), first):
+        values[:, row_of_graph[graph_of_row[row]]] += values[:, row]
+    return row_of_graph

@@ -1,0 +1,85 @@
+"""Cutting a Gram matrix into tiles that fit a memory budget, and refusing one that cannot fit."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations_with_replacement, product
+
+import torch
+
+from gntk_bench.architecture import Architecture
+from gntk_bench.devices import free_memory
+from gntk_bench.errors import InputError
+from gntk_bench.kernels import variances
+from gntk_bench.kernels.backends.base import Backend, Tile
+from gntk_bench.kernels.panels import Panels
+from gntk_bench.kernels.pieces import Pieces
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a back end's memory budget allows.
+
+    Attributes:
+        piece: the classes of the largest piece.
+        edge: the slots along a tile's side, unless one panel has more.
+    """
+
+    piece: int
+    edge: int
+
+
+def limits(backend: Backend, arch: Architecture) -> Limits:
+    state = backend.workers * backend.bytes_per_pair(len(arch.rules))
+    # At worst each class is a graph of its own, with a pooled value at each depth, held thrice.
+    results = backend.workers * 3 * 8 * (arch.blocks + 1)
+    piece = math.isqrt(backend.budget // max(state, variances.BYTES_PER_PAIR))
+    edge = math.isqrt(backend.budget // (state + results))
+    return Limits(piece=max(piece, 1), edge=edge)
+
+
+def tiles(rows: Panels, cols: Panels, backend: Backend, edge: int) -> list[Tile]:
+    """Cover the matrix; only its upper triangle if both sides are the same."""
+    edge = min(edge, backend.tile_edge(max(rows.packing.size, cols.packing.size)))
+    if rows is cols:
+        pairs = combinations_with_replacement(_bands(rows, backend, edge), 2)
+        return [Tile(down, across, on_diagonal=down == across) for down, across in pairs]
+    bands = product(_bands(rows, backend, edge), _bands(cols, backend, edge))
+    return [Tile(down, across, on_diagonal=False) for down, across in bands]
+
+
+def _bands(side: Panels, backend: Backend, edge: int) -> list[range]:
+    offsets = side.packing.panel_offsets.tolist()
+    bands, first = [], 0
+    for panel in range(1, len(offsets) - 1):
+        sizes = offsets[first + 1] - offsets[first], offsets[panel + 1] - offsets[panel]
+        if offsets[panel + 1] - offsets[first] > edge or not backend.can_share_tile(*sizes):
+            bands.append(range(first, panel))
+            first = panel
+    return [*bands, range(first, len(offsets) - 1)]
+
+
+def require_room(sides: list[Pieces], arch: Architecture, matrices: int, backend: Backend) -> None:
+    """Refuse to start unless the results, the tables and the tiles all fit."""
+    rows, cols = len(sides[0].graph), len(sides[-1].graph)
+    results = 8 * matrices * rows * cols
+    tables = 0
+    for side in sides:
+        entries = sum(rule.nnz for rule in side.rules) + 2 * len(side.pooling) * arch.mlp_layers
+        tables += 16 * arch.blocks * entries + 8 * len(side.graph) * side.features.shape[1]
+    pairs = int(sides[0].offsets[-1]) * int(sides[-1].offsets[-1])
+    working = min(backend.budget, pairs * backend.bytes_per_pair(len(arch.rules)))
+    require_memory(
+        results + tables + working,
+        backend.device,
+        f"{matrices} matrices of {rows:,} by {cols:,} distinct graphs, with their tables and tiles,",
+        "use fewer graphs or blocks, or a smaller memory_gb",
+    )
+
+
+def require_memory(needed: int, device: torch.device, what: str, advice: str) -> None:
+    free = free_memory(device)
+    if needed > free:
+        raise InputError(
+            f"{what} would take {needed / 1e9:,.1f} GB, and {device} has {free / 1e9:,.1f} GB "
+            f"free: {advice}"
+        )

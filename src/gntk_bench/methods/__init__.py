@@ -1,0 +1,1 @@
+"""What a protocol compares: kernels under a classifier, and networks under Lightning."""

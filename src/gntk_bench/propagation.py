@@ -1,0 +1,75 @@
+"""Propagation rules. A rule maps a graph to the matrix P that aggregates its nodes.
+
+A network computes the sum over rules of W P h, and its kernel the sum over rules of P S P'^T.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csr_array
+
+from gntk_bench.errors import InputError
+from gntk_bench.graphs import GraphSet
+
+#: `rule(graph, self_weight)` returns a `[nodes, nodes]` matrix, dense or SciPy sparse.
+Rule: TypeAlias = Callable[[GraphSet, float], Any]
+
+
+def neighbourhood_sum(graph: GraphSet, self_weight: float) -> csr_array:
+    """B = A + `self_weight` I, as in GIN."""
+    return graph.adjacency + self_weight * identity(graph, self_weight)
+
+
+def neighbourhood_mean(graph: GraphSet, self_weight: float) -> csr_array:
+    """D^-1 B, with D the row sums of B: the GCN of Du et al."""
+    return _by_degree(neighbourhood_sum(graph, self_weight), left=-1.0, right=0.0)
+
+
+def symmetric(graph: GraphSet, self_weight: float) -> csr_array:
+    """D^-1/2 B D^-1/2: the GCN of Kipf and Welling."""
+    return _by_degree(neighbourhood_sum(graph, self_weight), left=-0.5, right=-0.5)
+
+
+def identity(graph: GraphSet, self_weight: float) -> csr_array:
+    """I: each node alone, for a root weight or a residual connection."""
+    return sparse.eye_array(graph.adjacency.shape[0], format="csr")
+
+
+RULES: dict[str, Rule] = {
+    "sum": neighbourhood_sum,
+    "mean": neighbourhood_mean,
+    "symmetric": symmetric,
+    "self": identity,
+    # Not linear, so it has no kernel. Its matrix lists the terms of each maximum.
+    "max": neighbourhood_sum,
+}
+
+
+def propagation_matrix(rule: str | Rule, graphs: GraphSet, self_weight: float) -> csr_array:
+    """The block-diagonal matrix of `rule` on all the graphs."""
+    if isinstance(rule, str):
+        return RULES[rule](graphs, self_weight)
+    # A user's rule may depend on its whole graph (its size, say), so it sees one at a time.
+    blocks = [_checked(rule, graph, self_weight) for graph in graphs.without_labels()]
+    return sparse.block_diag(blocks, format="csr")
+
+
+def _checked(rule: Rule, graph: GraphSet, self_weight: float) -> csr_array:
+    matrix = csr_array(rule(graph, self_weight)).astype(np.float64)
+    if matrix.shape != graph.adjacency.shape:
+        raise InputError(f"the rule {rule} gave shape {matrix.shape}, not {graph.adjacency.shape}")
+    if not np.isfinite(matrix.data).all():
+        raise InputError(f"the rule {rule} gave NaN or infinity; does it divide by a zero degree?")
+    return matrix
+
+
+def _by_degree(matrix: csr_array, left: float, right: float) -> csr_array:
+    """D^left `matrix` D^right. A node with no neighbour and no self weight keeps its empty row."""
+    degrees = matrix.sum(axis=1)
+    degrees[degrees == 0] = 1.0
+    matrix.data *= np.repeat(degrees**left, np.diff(matrix.indptr))
+    if right:
+        matrix.data *= (degrees**right)[matrix.indices]
+    return matrix

@@ -1,0 +1,56 @@
+"""Weisfeiler-Lehman colour refinement, on weighted matrices.
+
+A colour is a 64-bit hash, so colours compare across graphs with no shared dictionary and a round
+is one sparse product, in integers that wrap. Among a million colours, the odds that any two
+collide are about one in 40 million.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+
+def refine(features: csr_array, matrices: Sequence[csr_array]) -> Iterator[np.ndarray]:
+    """Yield every node's colour after 0, 1, 2, ... rounds.
+
+    Nodes start with one colour for each distinct feature row. They keep sharing a colour while,
+    under each matrix, they give the same weights to the same colours.
+    """
+    columns = np.arange(1, features.shape[1] + 1, dtype=np.uint64)
+    colours = _scramble(_hash_entries(features) @ _scramble(columns))
+    yield colours
+    hashed = [_hash_entries(matrix) for matrix in matrices]
+    while True:
+        messages = _scramble(colours)
+        for matrix in hashed:
+            colours = _scramble(_scramble(colours ^ _GOLDEN_RATIO) ^ _scramble(matrix @ messages))
+        yield colours
+
+
+def graph_colours(colours: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """One colour a graph, shared by graphs with the same multiset of node colours."""
+    return np.add.reduceat(_scramble(colours), offsets[:-1])
+
+
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _hash_entries(matrix: csr_array) -> csr_array:
+    bits = np.ascontiguousarray(matrix.data, dtype=np.float64).view(np.uint64)
+    if len(bits) and bits.min() == bits.max():  # unweighted edges: hash one, not millions
+        hashes = np.full(len(bits), _scramble(bits[:1])[0])
+    else:
+        hashes = _scramble(bits)
+    hashes |= np.uint64(1)  # an odd factor loses no bit of the colour that it multiplies
+    return csr_array((hashes, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def _scramble(values: np.ndarray) -> np.ndarray:
+    """SplitMix64's output function: a bijection in which each bit depends on all the others."""
+    mixed = values + _GOLDEN_RATIO
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed

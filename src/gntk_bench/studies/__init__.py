@@ -1,0 +1,1 @@
+"""Experiments that are not a score on a data set."""
