@@ -1,0 +1,73 @@
+defaults:
+  - schema
+  - dataset: motifs
+  - arch: gin
+  - method: gntk
+  - protocol: nested
+  - search: fixed
+  - classifier: svm
+  - backend: auto
+  - recipe: default
+  - trainer: default
+  - tracking: sqlite
+  - _self_
+  - experiment: null
+
+seed: 0
+threads: null  # null: one for each core
+
+task:
+  kind: auto  # classification or regression
+  metric: auto  # what selection goes by: accuracy, balanced_accuracy, roc_auc, rmse or mae
+  class_weight: null  # or balanced
+
+cache:
+  enabled: true
+  folder: null  # null: the user's cache folder
+
+hydra:
+  job:
+    name: job
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  callbacks:
+    summary:
+      _target_: gntk_bench.app.sweep.Summary
+  hydra_logging:
+    root:
+      level: WARNING
+  job_logging:  # the console gets our lines alone; the job's log also gets the libraries'
+    formatters:
+      plain:
+        format: "%(message)s"
+    filters:
+      ours:
+        name: gntk_bench
+    handlers:
+      console:
+        formatter: plain
+        filters: [ours]
+        stream: ext://sys.stderr
+  help:
+    template: |
+      gntk-bench: a graph neural network against its infinite-width kernel.
+
+        gntk-bench experiment=quickstart
+        gntk-bench dataset=imdb_binary arch=gin arch.blocks=1 method=gntk protocol=paper
+        gntk-bench -m dataset=mutag,ptc arch=gin,gcn,jk method=gnn,gntk
+        gntk-bench --config-dir mine arch=my_net dataset=file dataset.path=graphs.txt
+
+      Other commands, each with its own --help:
+
+        gntk-bench ui       open the MLflow dashboard on the results
+        gntk-bench check    show a twin's empirical NTK converging to its kernel
+
+      Choose with group=option:
+
+      $APP_CONFIG_GROUPS
+      Change any value with key=value:
+
+      $CONFIG
+      Hydra's own flags: gntk-bench --hydra-help

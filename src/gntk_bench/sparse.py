@@ -48,21 +48,37 @@ def move_blocks(matrix: csr_array, source: np.ndarray, target: np.ndarray, size:
     return csr_array((rows.data, columns, rows.indptr), shape=(size, size))
 
 
-def diagonal_block(matrix: csr_array, start: int, stop: int) -> csr_array:
-    """`matrix[start:stop, start:stop]` where that cuts no block, without searching the rows."""
-    pointers = matrix.indptr[start : stop + 1]
+def block_of(matrix: csr_array, rows: range, cols: range) -> csr_array:
+    """`matrix[rows, cols]` without a search, for rows that have no entry outside `cols`."""
+    pointers = matrix.indptr[rows.start : rows.stop + 1]
     entries = slice(pointers[0], pointers[-1])
-    arrays = matrix.data[entries], matrix.indices[entries] - int(start), pointers - pointers[0]
-    return csr_array(arrays, shape=(stop - start, stop - start))
+    arrays = matrix.data[entries], matrix.indices[entries] - cols.start, pointers - pointers[0]
+    return csr_array(arrays, shape=(len(rows), len(cols)))
 
 
 def to_torch(matrix: csr_array, device: torch.device, dtype: torch.dtype) -> torch.Tensor:
+    return csr_tensor(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1], device, dtype)
+
+
+def csr_tensor(
+    pointers: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    width: int,
+    device: torch.device,
+    dtype: torch.dtype,
+) -> torch.Tensor:
+    parts = (pointers, torch.int32), (columns, torch.int32), (values, dtype)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
         return torch.sparse_csr_tensor(
-            torch.as_tensor(matrix.indptr, dtype=torch.int32, device=device),
-            torch.as_tensor(matrix.indices, dtype=torch.int32, device=device),
-            torch.as_tensor(matrix.data, dtype=dtype, device=device),
-            size=matrix.shape,
+            *(torch.as_tensor(a, dtype=kind).to(device, non_blocking=True) for a, kind in parts),
+            size=(len(pointers) - 1, width),
             check_invariants=False,
         )
+
+
+def sparse_product(matrix: torch.Tensor, dense: torch.Tensor) -> torch.Tensor:
+    """`matrix @ dense`, without first filling the result with zeros."""
+    result = dense.new_empty(matrix.shape[0], dense.shape[1])
+    return torch.addmm(result, matrix, dense, beta=0, out=result)

@@ -8,12 +8,11 @@ from gntk_bench.data.dataset import Dataset
 from gntk_bench.errors import require_integer
 from gntk_bench.graphs import GraphSet, adjacency_from_edges, one_hot
 
-# Five nodes and six edges each. The house and K(2,3) have the same degrees too, so one block
-# cannot tell them apart, and two can.
+_RING = [(0, 1), (1, 2), (2, 3), (3, 4), (4, 0)]
 MOTIFS = {
-    "bowtie": [(0, 1), (1, 2), (2, 0), (2, 3), (3, 4), (4, 2)],
-    "house": [(0, 1), (0, 2), (1, 2), (1, 3), (2, 4), (3, 4)],
-    "k23": [(0, 1), (0, 2), (3, 1), (3, 2), (4, 1), (4, 2)],
+    "cycle": _RING,
+    "house": [*_RING, (1, 4)],
+    "wheel": [*_RING, (1, 4), (2, 4), (0, 3)],
 }
 _MOTIF_NODES = 5
 
@@ -22,8 +21,9 @@ _MOTIF_NODES = 5
 class MotifSource:
     """Random trees, each joined by one edge to the motif that is its class.
 
-    Size says nothing about the class, and every node has the same feature. A mean of equal
-    features is that feature again, so a mean-aggregating model stays at chance at any depth.
+    Size says nothing about the class, and every node has the same feature. A sum of equal
+    features counts walks, which tells the motifs apart. Their mean is that feature again, so a
+    mean-aggregating model stays at chance at any depth.
     """
 
     graphs: int = 300

@@ -79,7 +79,7 @@ class _Parser:
         count = self._count(words[0], "the number of graphs", minimum=1)
         for graph in range(1, count + 1):
             self._graph(f"graph {graph} of {count}")
-        for self._line, _ in self._lines:
+        if self._advance():
             raise self._error(f"the file goes on after the {count} graphs that it announced")
 
     def _graph(self, which: str) -> None:
@@ -106,7 +106,9 @@ class _Parser:
             cause = f"neighbours must be node numbers and attributes numbers ({error})"
             raise self._error(cause) from None
         if neighbours and not 0 <= min(neighbours) <= max(neighbours) < size:
-            raise self._error(f"a neighbour is out of range: this graph's nodes are 0 to {size - 1}")
+            raise self._error(
+                f"a neighbour is out of range: this graph's nodes are 0 to {size - 1}"
+            )
         if not all(map(math.isfinite, attributes)):
             raise self._error("an attribute is NaN or infinite")
         if self._attribute_count is None:
@@ -121,14 +123,21 @@ class _Parser:
         self.neighbours.extend(neighbours)
         self.attributes.extend(attributes)
 
+    def _advance(self) -> list[str]:
+        """The next line that is not blank; no words at the end of the file."""
+        self._line, words = next(self._lines, (self._line, []))
+        return words
+
     def _next(self, expected: str) -> list[str]:
-        for self._line, words in self._lines:
+        if words := self._advance():
             return words
         raise self._error(f"the file ends where {expected} should be")
 
     def _count(self, word: str, what: str, minimum: int) -> int:
         if not word.isdecimal() or len(word) > 18 or int(word) < minimum:
-            raise self._error(f"{what} must be a whole number, at least {minimum}; got {word!r:.40}")
+            raise self._error(
+                f"{what} must be a whole number, at least {minimum}; got {word!r:.40}"
+            )
         return int(word)
 
     def _error(self, cause: str) -> InputError:

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from tqdm import tqdm
 
 from gntk_bench.architecture import Architecture
 from gntk_bench.errors import InputError
-from gntk_bench.graphs import GraphSet, align, as_graph_set
+from gntk_bench.graphs import GraphSet, adjacency_from_edges, align, as_graph_set
 from gntk_bench.kernels import tiling
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.backends.base import Backend, Tile
@@ -19,6 +20,11 @@ from gntk_bench.kernels.packing import pack
 from gntk_bench.kernels.panels import Panels, build_panels
 from gntk_bench.kernels.pieces import Pieces, compress, split_large
 from gntk_bench.kernels.variances import variances
+from gntk_bench.sparse import offsets_of
+
+FORMULA_VERSION = (
+    1  # raised when a correction changes the values, so that stored ones are not reused
+)
 
 
 def gntk(
@@ -97,7 +103,7 @@ def gram_stack(
     panels = [_lay_out(side, arch, backend, limits) for side in pieces]
     values = _fill(panels[0], panels[-1], backend, readouts, limits.edge, progress)
 
-    graphs = [side.graph[laid.packing.order] for side, laid in zip(pieces, panels, strict=True)]
+    graphs = [side.graph[laid.order] for side, laid in zip(pieces, panels, strict=True)]
     positions = (
         _merge_pieces(values, graphs[0], len(sides[0]))[representatives[0]],
         _merge_pieces(values.mT, graphs[-1], len(sides[-1]))[representatives[-1]],
@@ -107,9 +113,22 @@ def gram_stack(
     return GramStack(values, positions)
 
 
+def warm_up(backend: Backend, arch: Architecture) -> None:
+    """Compile the back end's code for `arch`, on paths of each size that it treats apart."""
+    plain = replace(arch, blocks=2, aggregate="sum")
+    for sizes in ((30, 60), (70,)):
+        offsets = offsets_of(list(sizes))
+        nodes = np.arange(offsets[-1])
+        inner = np.setdiff1d(nodes, offsets)
+        adjacency = adjacency_from_edges(inner, inner - 1, len(nodes))
+        paths = GraphSet(csr_array(1.0 + nodes[:, None]), adjacency, offsets)
+        gram_stack([paths], plain, backend, [plain.readout_depths])
+
+
 def _lay_out(pieces: Pieces, arch: Architecture, backend: Backend, limits: tiling.Limits) -> Panels:
-    variance = variances(pieces, arch, backend.device, pairs=limits.piece**2)
-    return build_panels(pieces, pack(pieces, backend.panel_size), variance, arch)
+    variance = variances(pieces, arch, backend, pairs=limits.piece**2)
+    packing = pack(pieces.sizes, backend.capacity, backend.most_pieces)
+    return build_panels(pieces, packing, variance, arch, backend.slots)
 
 
 def _fill(
@@ -130,7 +149,8 @@ def _fill(
     values = row_scale.new_empty(len(readouts), len(row_features), len(col_features))
 
     def fill_tile(tile: Tile) -> None:
-        down, across = rows.pieces(tile.rows), cols.pieces(tile.cols)
+        spans = rows.pieces(tile.rows), cols.pieces(tile.cols)
+        down, across = (slice(span.start, span.stop) for span in spans)
         inputs = row_features[down] @ col_features[across].T
         blocks = (pool(tile) * row_scale[:, down, None]).mul_(col_scale[:, None, across])
         depths = torch.cat([inputs[None], blocks])

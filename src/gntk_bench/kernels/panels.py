@@ -1,104 +1,134 @@
 """One side of a Gram matrix, in the form that back ends compute on.
 
-Back ends see Sigma and Theta divided by the two nodes' standard deviations. Those deviations are
+In each block, the classes of a panel that still share a colour share a slot, across graphs too.
+Early blocks have few colours, and so cost little.
+
+Back ends see Sigma and Theta divided by the two slots' standard deviations. Those deviations are
 folded into the weights here, so an aggregation gives a correlation directly and nothing grows with
 depth. That saves multiplications, and is why float32 cannot overflow.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse import csr_array
 
 from gntk_bench.architecture import Architecture
 from gntk_bench.kernels.packing import Packing
 from gntk_bench.kernels.pieces import Pieces
-from gntk_bench.sparse import owners_of
+from gntk_bench.refinement import refine
+from gntk_bench.sparse import move_rows, offsets_of, owners_of, ranges
+
+
+@dataclass(frozen=True)
+class Block:
+    """What one block does to the slots of one side.
+
+    Attributes:
+        offsets: `[panels + 1]`, each panel's first slot.
+        filled: `[panels]`, how many of its slots are not padding.
+        hops: `[slots, the previous block's slots]` for each rule. The first block has one matrix,
+            `[slots, width]`, its aggregated input features.
+        gain, bias: `[mlp_layers, slots]`; `[0, slots]` if there is no bias.
+        pooling: `[pieces, slots]`, scaled so that rows sum to 1.
+    """
+
+    offsets: np.ndarray
+    filled: np.ndarray
+    hops: list[csr_array]
+    gain: np.ndarray
+    bias: np.ndarray
+    pooling: csr_array
+
+    def slots(self, panels: range) -> range:
+        return range(int(self.offsets[panels.start]), int(self.offsets[panels.stop]))
 
 
 @dataclass(frozen=True)
 class Panels:
-    """With `rows` and `cols` two of these, a back end computes, for each block b:
+    """For each block in turn, with primes marking the other side's, a back end computes
 
-        Sigma = Theta = rows.inputs cols.inputs^T                        if b = 0
-        S = sum over rules r of rows.hop(b, r) S cols.hop(b, r)^T        if not, for Sigma and Theta
+        Sigma = Theta = hop hop'^T                   in the first block
+        S = the sum over rules of hop S hop'^T       in the others, for S = Sigma and Theta
         for each layer:
-            S = gain gain^T * S + bias bias^T                            if there is a bias
-            Sigma, Sigma-dot = relu_layer(Sigma);  Theta = Theta * Sigma-dot + Sigma
-        pooled[b] = for each pair of pieces, the sum of pooling pooling^T * Theta
+            S = gain gain'^T * S + bias bias'^T      if there is a bias
+            Sigma, Sigma-dot = relu_layer(Sigma)
+            Theta = Theta * Sigma-dot + Sigma
+        pooled[block] = pooling Theta pooling'^T
 
     Attributes:
-        inputs: `[slots, width]`.
-        pointers, sources, weights: the hops in CSR form. `pointers` is `[rules, slots + 1]`, and
-            `weights` is `[blocks - 1, entries]`.
-        gain, bias: `[blocks, mlp_layers, slots]`; `[blocks, 0, slots]` if there is no bias.
-        pooling: `[blocks, slots]`, at most 1.
+        order, first_piece, capacities: as in `Packing`. Pieces are numbered in that order here.
         scale: `[blocks, pieces]`, what the driver multiplies back into `pooled`.
         pooled_features: `[pieces, width]`, whose inner products are the kernel at depth 0.
     """
 
-    packing: Packing
+    order: np.ndarray
+    first_piece: np.ndarray
+    capacities: np.ndarray
     mlp_layers: int
-    inputs: csr_array
-    pointers: np.ndarray
-    sources: np.ndarray
-    weights: np.ndarray
-    gain: np.ndarray
-    bias: np.ndarray
-    pooling: np.ndarray
+    blocks: list[Block]
     scale: np.ndarray
     pooled_features: np.ndarray
 
-    def hop(self, block: int, rule: int) -> csr_array:
-        """`[slots, slots]`: the aggregation that opens `block`, counted from 0."""
-        pointers = self.pointers[rule]
-        entries = slice(pointers[0], pointers[-1])
-        arrays = self.weights[block - 1, entries], self.sources[entries], pointers - pointers[0]
-        return csr_array(arrays, shape=(self.packing.size, self.packing.size))
-
-    def slots(self, panels: range) -> range:
-        return range(*self.packing.panel_offsets[[panels.start, panels.stop]].tolist())
-
-    def pieces(self, panels: range) -> slice:
-        return slice(*self.packing.first_piece[[panels.start, panels.stop]].tolist())
+    def pieces(self, panels: range) -> range:
+        return range(int(self.first_piece[panels.start]), int(self.first_piece[panels.stop]))
 
 
 def build_panels(
-    pieces: Pieces, packing: Packing, variances: np.ndarray, arch: Architecture
+    pieces: Pieces,
+    packing: Packing,
+    variances: np.ndarray,
+    arch: Architecture,
+    slots: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> Panels:
-    added = arch.bias_std**2 * np.arange(arch.mlp_layers + 1 if arch.bias_std else 1)
-    std = np.sqrt(packing.place(variances)[:, None, :] + added[:, None])  # [blocks, layers, slots]
-    entering, leaving = _inverse(std[:, 0]), std[:, -1]
+    """`slots` is the back end's padding rule."""
+    sizes = pieces.sizes[packing.order]
+    classes, piece_offsets = ranges(pieces.offsets[packing.order], sizes), offsets_of(sizes)
+    pool = csr_array((pieces.pooling[classes], classes, piece_offsets))
+    panel = np.empty_like(classes)
+    panel[classes] = np.repeat(owners_of(packing.first_piece), sizes)
+    biases = arch.bias_std**2 * np.arange(arch.mlp_layers + 1 if arch.bias_std else 1)
 
-    inputs = packing.place_rows(pieces.inputs)
-    inputs.data *= np.repeat(entering[0], np.diff(inputs.indptr))
+    blocks, scales, incoming = [], [], [pieces.inputs]
+    for variance, colours in zip(variances, refine(pieces.inputs, pieces.rules), strict=False):
+        ranks = np.unique(colours, return_inverse=True)[1]
+        keys, shared = np.unique(panel * len(panel) + ranks, return_inverse=True)
+        leaders = np.empty_like(keys)
+        leaders[shared] = np.arange(len(shared))  # any class can stand for its slot
+        filled = np.bincount(panel[leaders])
+        offsets = offsets_of(slots(filled, packing.capacities))
+        used, size = ranges(offsets[:-1], filled), int(offsets[-1])
 
-    rules = [packing.place_blocks(rule) for rule in pieces.rules]
-    stacked = sparse.vstack(rules, format="csr") if rules else csr_array((0, packing.size))
-    starts = np.arange(len(rules))[:, None] * packing.size
-    lengths = np.diff(stacked.indptr)
-    weights = np.empty((arch.blocks - 1, stacked.nnz))
-    for block, row in enumerate(weights, start=1):
-        np.multiply(stacked.data, leaving[block - 1].take(stacked.indices), out=row)
-        row *= np.repeat(np.tile(entering[block], len(rules)), lengths)
+        std = np.zeros((len(biases), size))  # before each layer's bias, and after the last
+        std[:, used] = np.sqrt(variance[leaders] + biases[:, None])
+        inverse = _inverse(std)
+        hops = [_scale_rows(move_rows(hop, leaders, used, size), inverse[0]) for hop in incoming]
+        # From here on, a class's value is its slot's times the slot's standard deviation.
+        expand = csr_array(
+            (std[-1, used[shared]], used[shared], np.arange(len(shared) + 1)), (len(shared), size)
+        )
+        incoming = [rule @ expand for rule in pieces.rules]
+        pooling = pool @ expand
+        scales.append(pooling.sum(axis=1))
+        pooling = _scale_rows(pooling, _inverse(scales[-1]))
+        gain, bias = std[:-1] * inverse[1:], arch.bias_std * inverse[1:]
+        blocks.append(Block(offsets, filled, hops, gain, bias, pooling))
 
-    readout = packing.place(pieces.pooling) * leaving
-    scale = np.maximum.reduceat(readout, packing.piece_offsets[:-1], axis=1)
-    pool = csr_array((pieces.pooling, np.arange(len(pieces.pooling)), pieces.offsets))
     return Panels(
-        packing=packing,
+        order=packing.order,
+        first_piece=packing.first_piece,
+        capacities=packing.capacities,
         mlp_layers=arch.mlp_layers,
-        inputs=inputs,
-        pointers=stacked.indptr[starts + np.arange(packing.size + 1)],
-        sources=stacked.indices,
-        weights=weights,
-        gain=std[:, :-1] / std[:, 1:],
-        bias=arch.bias_std / std[:, 1:],
-        pooling=readout * _inverse(scale)[:, owners_of(packing.piece_offsets)],
-        scale=scale,
-        pooled_features=(pool @ pieces.features).toarray()[packing.order],
+        blocks=blocks,
+        scale=np.stack(scales),
+        pooled_features=(pool @ pieces.features).toarray(),
     )
+
+
+def _scale_rows(matrix: csr_array, factors: np.ndarray) -> csr_array:
+    matrix.data *= np.repeat(factors, np.diff(matrix.indptr))
+    return matrix
 
 
 def _inverse(values: np.ndarray) -> np.ndarray:

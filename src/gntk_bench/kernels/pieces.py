@@ -16,7 +16,7 @@ from gntk_bench.architecture import Architecture
 from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet
 from gntk_bench.refinement import graph_colours, refine
-from gntk_bench.sparse import diagonal_block, indicator, offsets_of, owners_of, ranges
+from gntk_bench.sparse import block_of, indicator, offsets_of, owners_of, ranges
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,8 @@ def split_large(pieces: Pieces, limit: int, blocks: int) -> Pieces:
     for piece, (start, size) in enumerate(zip(pieces.offsets[:-1], pieces.sizes, strict=True)):
         cut = [(np.arange(size), np.ones(size, dtype=bool))]
         if size > limit:
-            rules = [abs(diagonal_block(rule, start, start + size)) for rule in pieces.rules]
+            span = range(start, start + size)
+            rules = [abs(block_of(rule, span, span)) for rule in pieces.rules]
             links = sum(rules, csr_array((size, size)))
             cut = _bisect(reverse_cuthill_mckee(links), links, blocks - 1, limit)
         parts += [(start + members, own) for members, own in cut]

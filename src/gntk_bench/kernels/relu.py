@@ -45,5 +45,6 @@ def relu_layer(correlation: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     torch.threshold_(correlation, -nearly_one, -1.0)
     opposite = torch.threshold_(correlation.neg_(), -nearly_one, -1.0)
     supplement = opposite.acos()  # pi - t
-    sigma = supplement.sin().addcmul_(opposite, supplement, value=-1).mul_(1 / math.pi)
+    sine = torch.addcmul(opposite.new_ones(()), opposite, opposite, value=-1).sqrt_()
+    sigma = sine.addcmul_(opposite, supplement, value=-1).mul_(1 / math.pi)
     return sigma, supplement.mul_(1 / math.pi)

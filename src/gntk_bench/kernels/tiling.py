@@ -39,7 +39,7 @@ def limits(backend: Backend, arch: Architecture) -> Limits:
 
 def tiles(rows: Panels, cols: Panels, backend: Backend, edge: int) -> list[Tile]:
     """Cover the matrix; only its upper triangle if both sides are the same."""
-    edge = min(edge, backend.tile_edge(max(rows.packing.size, cols.packing.size)))
+    edge = min(edge, backend.tile_edge(int(max(rows.capacities.sum(), cols.capacities.sum()))))
     if rows is cols:
         pairs = combinations_with_replacement(_bands(rows, backend, edge), 2)
         return [Tile(down, across, on_diagonal=down == across) for down, across in pairs]
@@ -48,14 +48,15 @@ def tiles(rows: Panels, cols: Panels, backend: Backend, edge: int) -> list[Tile]
 
 
 def _bands(side: Panels, backend: Backend, edge: int) -> list[range]:
-    offsets = side.packing.panel_offsets.tolist()
-    bands, first = [], 0
-    for panel in range(1, len(offsets) - 1):
-        sizes = offsets[first + 1] - offsets[first], offsets[panel + 1] - offsets[panel]
-        if offsets[panel + 1] - offsets[first] > edge or not backend.can_share_tile(*sizes):
+    capacities = side.capacities.tolist()
+    bands, first, slots = [], 0, 0
+    for panel, capacity in enumerate(capacities):
+        fits = slots + capacity <= edge and backend.can_share_tile(capacities[first], capacity)
+        if slots and not fits:
             bands.append(range(first, panel))
-            first = panel
-    return [*bands, range(first, len(offsets) - 1)]
+            first, slots = panel, 0
+        slots += capacity
+    return [*bands, range(first, len(capacities))]
 
 
 def require_room(sides: list[Pieces], arch: Architecture, matrices: int, backend: Backend) -> None:
@@ -71,7 +72,7 @@ def require_room(sides: list[Pieces], arch: Architecture, matrices: int, backend
     require_memory(
         results + tables + working,
         backend.device,
-        f"{matrices} matrices of {rows:,} by {cols:,} distinct graphs, with their tables and tiles,",
+        f"{matrices} matrices of {rows:,} by {cols:,} distinct graphs, and their tiles,",
         "use fewer graphs or blocks, or a smaller memory_gb",
     )
 

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
 import torch
 
 from gntk_bench.kernels.panels import Panels
+from gntk_bench.kernels.relu import relu_layer
 
 
 class Tile(NamedTuple):
@@ -31,6 +33,7 @@ class Backend(ABC):
     """
 
     name: ClassVar[str]
+    most_pieces: ClassVar[int] = 128  # in one panel
     device: torch.device
     dtype: torch.dtype
     budget: int
@@ -45,8 +48,12 @@ class Backend(ABC):
         """Return the function from a tile to its `pooled`: `[blocks, row pieces, col pieces]`."""
 
     @abstractmethod
-    def panel_size(self, classes: int) -> int:
-        """The slots of a panel whose largest piece has this many classes."""
+    def capacity(self, classes: int) -> int:
+        """The capacity of a panel whose largest piece has this many classes."""
+
+    @abstractmethod
+    def slots(self, filled: np.ndarray, capacities: np.ndarray) -> np.ndarray:
+        """Each panel's slots in a block, padding included, from how many it fills."""
 
     @abstractmethod
     def tile_edge(self, slots: int) -> int:
@@ -56,7 +63,11 @@ class Backend(ABC):
     def bytes_per_pair(self, rules: int) -> int:
         """The working memory of a tile, for each pair of slots."""
 
-    def can_share_tile(self, panel_size: int, other_size: int) -> bool:
+    def relu_sigma(self, correlation: torch.Tensor) -> torch.Tensor:
+        """`relu_layer`'s Sigma in float64, for the driver's variances. May overwrite its input."""
+        return relu_layer(correlation)[0]
+
+    def can_share_tile(self, capacity: int, other: int) -> bool:
         return True
 
     @property

@@ -1,0 +1,3 @@
+_target_: gntk_bench.data.catalogue.PaperSource
+name: IMDBMULTI
+features: auto

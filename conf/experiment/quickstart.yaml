@@ -1,0 +1,13 @@
+# @package _global_
+# Sum against mean aggregation, each as a network and as a kernel, on generated data.
+protocol:
+  folds: 3
+recipe:
+  epochs: 10
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      arch: gin,gcn
+      method: gnn,gntk

@@ -1,0 +1,10 @@
+# GIN's authors' recipe, on a budget of 400 steps a training.
+width: 64
+batch_norm: true
+dropout: 0.5
+learn_eps: false
+learning_rate: 0.01
+halve_every: 5
+epochs: 20
+steps_per_epoch: 20
+batch_size: 32

@@ -1,0 +1,8 @@
+# GIN's authors' full budget: 17,500 steps a training.
+defaults:
+  - default
+  - _self_
+
+halve_every: 50
+epochs: 350
+steps_per_epoch: 50

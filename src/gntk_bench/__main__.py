@@ -1,0 +1,3 @@
+from gntk_bench.app.cli import main
+
+main()

@@ -1,0 +1,119 @@
+"""From a resolved config, as plain dictionaries, to frozen objects."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from hydra.utils import get_object
+
+from gntk_bench.architecture import Architecture
+from gntk_bench.data.dataset import Source
+from gntk_bench.devices import resolve_device
+from gntk_bench.errors import InputError, require_integer
+from gntk_bench.evaluation.method import Method
+from gntk_bench.evaluation.protocols import Protocol
+from gntk_bench.evaluation.splits import SplitOptions
+from gntk_bench.evaluation.tasks import TaskOptions
+from gntk_bench.kernels.backends import select_backend
+from gntk_bench.kernels.cache import StackCache
+from gntk_bench.methods.kernel_method import KernelOptions
+from gntk_bench.methods.search import Search
+from gntk_bench.networks.recipe import Recipe
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    task: TaskOptions
+    splits: SplitOptions
+    protocol: Protocol
+    method: Method
+    seed: int
+
+
+def build_job(settings: Settings, progress: bool) -> Job:
+    """Check every setting, whether or not this method reads it. No data is loaded."""
+    require_integer("seed", settings["seed"], minimum=0)
+    if settings["seed"] >= 2**32:
+        raise InputError(f"seed must be below 2**32; got {settings['seed']}")
+    protocol = dict(settings["protocol"])
+    splits = SplitOptions(folds=protocol.pop("folds"))
+    scalings = protocol.pop("scalings")
+    require_integer("protocol.grid_size", protocol.pop("grid_size"))
+    grid = dict(settings["search"])
+    if isinstance(grid.get("aggregate"), list):
+        grid["aggregate"] = [_rules(option) for option in grid["aggregate"]]
+    resolve_device(settings["trainer"].get("accelerator", "auto"))
+
+    # A method's constructor gets those of these that it names.
+    offered = {
+        "search": Search(build_architecture(settings["arch"]), grid),
+        "kernel_options": KernelOptions(construct("classifier", settings["classifier"]), scalings),
+        "backend": select_backend(**settings["backend"]),
+        "cache": _cache(**settings["cache"]),
+        "recipe": Recipe(**settings["recipe"]),
+        "trainer": settings["trainer"],
+        "seed": settings["seed"],
+        "progress": progress,
+    }
+    return Job(
+        source=construct("dataset", settings["dataset"]),
+        task=TaskOptions(**settings["task"]),
+        splits=splits,
+        protocol=construct("protocol", protocol),
+        method=construct("method", settings["method"], offered),
+        seed=settings["seed"],
+    )
+
+
+def build_architecture(settings: Settings) -> Architecture:
+    return Architecture(**{**settings, "aggregate": _rules(settings["aggregate"])})
+
+
+def construct(group: str, settings: Settings, offered: Settings | None = None) -> Any:
+    """Call the `_target_` with the other keys, and with each of `offered` that it names."""
+    target, arguments = _target(group, settings)
+    wanted = inspect.signature(target).parameters
+    arguments = {key: value for key, value in (offered or {}).items() if key in wanted} | arguments
+    _require_call(group, target, **arguments)
+    return target(**arguments)
+
+
+def _target(group: str, settings: Settings) -> tuple[Callable[..., Any], dict[str, Any]]:
+    arguments = dict(settings)
+    if "_target_" not in arguments:
+        raise InputError(f"{group} needs a _target_; it has only {', '.join(arguments)}")
+    path = arguments.pop("_target_")
+    try:
+        return get_object(path), arguments
+    except (ImportError, ValueError) as error:
+        cause = error.__cause__ or error
+        raise InputError(f"{group}: cannot import {path} ({cause}); is it on PYTHONPATH?") from None
+
+
+def _require_call(group: str, target: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+    try:
+        inspect.signature(target).bind(*args, **kwargs)
+    except TypeError as error:
+        raise InputError(f"{group}: {target.__name__}: {error}") from None
+
+
+def _rules(aggregate: Any) -> Any:
+    if isinstance(aggregate, list):
+        return [_rules(rule) for rule in aggregate]
+    if not isinstance(aggregate, dict):
+        return aggregate
+    target, arguments = _target("arch.aggregate", aggregate)
+    _require_call("arch.aggregate", target, "graph", "self_weight", **arguments)
+    return partial(target, **arguments)
+
+
+def _cache(enabled: bool, folder: str | None) -> StackCache | None:
+    default = platformdirs.user_cache_path("gntk-bench") / "kernels"
+    return StackCache(Path(folder).expanduser() if folder else default) if enabled else None

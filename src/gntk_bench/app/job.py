@@ -1,0 +1,48 @@
+"""Hydra's task function: run one job, write its record, and mirror it in MLflow."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf
+
+from gntk_bench.app.messages import explain
+from gntk_bench.app.records import FAILURE, RESULT, write_record
+from gntk_bench.app.sweep import INVOCATION, PARENT_RUN
+from gntk_bench.app.tracking import Store
+from gntk_bench.reporting.summary import describe
+
+log = logging.getLogger(__name__)
+_file_log = logging.getLogger("traceback")  # outside gntk_bench, so the console does not show it
+
+NAMED_GROUPS = ("dataset", "arch", "method", "protocol")
+
+
+def run_job(config: DictConfig) -> None:
+    """A failure is recorded and not raised, so that a sweep goes on and then reports them all."""
+    hydra = HydraConfig.get()
+    folder = Path(hydra.runtime.output_dir)
+    params = {group: hydra.runtime.choices[group] for group in NAMED_GROUPS}
+    overrides = [o for o in hydra.overrides.task if o.partition("=")[0] not in NAMED_GROUPS]
+    header = {"params": params, "overrides": overrides, "invocation": os.environ.get(INVOCATION)}
+    log.info("%s", " ".join([*(f"{group}={name}" for group, name in params.items()), *overrides]))
+    logging.captureWarnings(True)
+    try:
+        store = Store.open(config.tracking.uri, config.tracking.experiment, hydra.runtime.cwd)
+        with store.run(params, os.environ.get(PARENT_RUN)) as run_id:
+            from gntk_bench.app.experiment import run_experiment
+
+            settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+            del settings["tracking"]  # its URI may hold a password
+            result = header | run_experiment(settings) | {"config": settings, "run_id": run_id}
+            write_record(folder / RESULT, result)
+            store.log_result(run_id, result, folder / RESULT)
+        log.info("  %s", describe(result))
+    except Exception as error:
+        _file_log.exception("the job failed")
+        cause = explain(error) or f"{type(error).__name__}: {error} (see {folder / 'job.log'})"
+        write_record(folder / FAILURE, header | {"error": cause})
+    finally:
+        logging.captureWarnings(False)

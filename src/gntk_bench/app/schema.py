@@ -1,0 +1,99 @@
+"""The shape of the configs. Ranges are checked by the records that `build` makes from them.
+
+Groups whose options have different keys are dictionaries here; their `_target_` checks the keys.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hydra.core.config_store import ConfigStore
+from omegaconf import MISSING
+
+
+@dataclass
+class ArchConfig:
+    """A file may leave a field out, and gets `Architecture`'s default."""
+
+    blocks: int = 2
+    mlp_layers: int = 1
+    aggregate: Any = "sum"
+    self_weight: float = 1.0
+    bias_std: float = 0.0
+    pool: str = "sum"
+    jumping_knowledge: bool = False
+
+
+@dataclass
+class RecipeConfig:
+    width: int = MISSING
+    batch_norm: bool = MISSING
+    dropout: float = MISSING
+    learn_eps: bool = MISSING
+    learning_rate: float = MISSING
+    halve_every: int = MISSING
+    epochs: int = MISSING
+    steps_per_epoch: int = MISSING
+    batch_size: int = MISSING
+
+
+@dataclass
+class BackendConfig:
+    name: str = MISSING
+    device: str = "${trainer.accelerator}"
+    dtype: str = "float64"
+    memory_gb: float | None = None
+
+
+@dataclass
+class TaskConfig:
+    kind: str = MISSING
+    metric: str = MISSING
+    class_weight: str | None = MISSING
+
+
+@dataclass
+class CacheConfig:
+    enabled: bool = MISSING
+    folder: str | None = MISSING
+
+
+@dataclass
+class TrackingConfig:
+    uri: str | None = MISSING
+    experiment: str = MISSING
+
+
+@dataclass
+class RunConfig:
+    dataset: dict[str, Any] = MISSING
+    arch: ArchConfig = field(default_factory=ArchConfig)
+    method: dict[str, Any] = MISSING
+    protocol: dict[str, Any] = MISSING
+    search: dict[str, Any] = field(default_factory=dict)
+    classifier: dict[str, Any] = MISSING
+    backend: BackendConfig = field(default_factory=BackendConfig)
+    recipe: RecipeConfig = field(default_factory=RecipeConfig)
+    trainer: dict[str, Any] = MISSING
+    task: TaskConfig = field(default_factory=TaskConfig)
+    tracking: TrackingConfig = field(default_factory=TrackingConfig)
+    cache: CacheConfig = field(default_factory=CacheConfig)
+    seed: int = MISSING
+    threads: int | None = MISSING
+
+
+@dataclass
+class CheckOptions:
+    widths: list[int] = MISSING
+    seeds: int = MISSING
+    plot: str = MISSING
+
+
+@dataclass
+class CheckConfig:
+    arch: ArchConfig = field(default_factory=ArchConfig)
+    check: CheckOptions = field(default_factory=CheckOptions)
+
+
+def register() -> None:
+    ConfigStore.instance().store("schema", RunConfig)
+    ConfigStore.instance().store("check_schema", CheckConfig)

@@ -1,0 +1,78 @@
+"""What a protocol asks of a method. Test labels never cross this line."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from gntk_bench.evaluation.tasks import Task
+from gntk_bench.evaluation.timing import Clock
+from gntk_bench.graphs import GraphSet
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Learn from the graphs at `train` and their `targets`; predict for those at `test`."""
+
+    train: np.ndarray
+    targets: np.ndarray
+    test: np.ndarray
+    seed: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One family's predictions on one problem.
+
+    Attributes:
+        steps: what varies within the family, such as `{"epoch": 3}` or `{"C": 0.1}`.
+        scores: `[steps, test graphs, outputs]`.
+        curves: series over the steps, such as the training loss.
+        fits_at_limit: how many fits stopped at their solver's iteration limit.
+    """
+
+    steps: list[dict[str, Any]]
+    scores: np.ndarray
+    curves: dict[str, list[float]] = field(default_factory=dict)
+    fits_at_limit: int = 0
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """One candidate, trained. `predict` maps graphs' positions to `[graphs, outputs]` scores."""
+
+    predict: Callable[[np.ndarray], np.ndarray]
+    fits_at_limit: int = 0
+
+
+class Method(ABC):
+    """Candidates come in families: one training run passes through all of a family's steps.
+
+    Attributes:
+        device: where it computes.
+        backend: the name of what computes it.
+        families: each family's settings. `prepare` may still change them.
+        notes: what the user should know about the result.
+        cached: a record of each piece of work that was read from the cache and not done.
+    """
+
+    def __init__(self, device: torch.device, backend: str) -> None:
+        self.device, self.backend = device, backend
+        self.families: list[dict[str, Any]] = []
+        self.notes: list[str] = []
+        self.cached: list[dict[str, Any]] = []
+
+    @abstractmethod
+    def prepare(self, graphs: GraphSet, task: Task, clock: Clock) -> None:
+        """Do the work that needs no labels. `graphs` has none."""
+
+    @abstractmethod
+    def search(self, family: int, problems: Sequence[Problem]) -> Iterator[Trial]:
+        """Yield one trial for each problem, in order."""
+
+    @abstractmethod
+    def fit(self, family: int, step: dict[str, Any], problem: Problem) -> Fitted:
+        """Train one candidate."""

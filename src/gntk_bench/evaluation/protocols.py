@@ -1,0 +1,180 @@
+"""Selecting and scoring. Only this module holds test labels."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from tqdm import tqdm
+
+from gntk_bench.errors import InputError, require_integer
+from gntk_bench.evaluation import splits
+from gntk_bench.evaluation.method import Method, Problem, Trial
+from gntk_bench.evaluation.splits import Fold
+from gntk_bench.evaluation.tasks import Task
+from gntk_bench.evaluation.timing import Clock
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The best candidate on some splits, and the trials of its family there."""
+
+    family: int
+    step: int
+    value: float
+    trials: list[Trial]
+    values: np.ndarray  # [splits, steps]: the selection metric
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One fold: what was chosen, and its `[test graphs, outputs]` scores."""
+
+    fold: Fold
+    choice: dict[str, Any]
+    scores: np.ndarray
+    curves: dict[str, list[float]]
+
+
+@dataclass
+class Contest:
+    """A prepared method, and all that it takes to judge its candidates."""
+
+    method: Method
+    task: Task
+    targets: np.ndarray
+    seed: int
+    clock: Clock
+    progress: bool = False
+    candidates: int = field(default=0, init=False)
+    fits_at_limit: int = field(default=0, init=False)
+
+    def problem(self, fold: Fold, *place: int) -> Problem:
+        """The seed follows the split's place, so that no fold depends on what ran before it."""
+        seed = int(np.random.SeedSequence([self.seed, len(place), *place]).generate_state(1)[0])
+        return Problem(fold.train, self.targets[fold.train], fold.test, seed)
+
+    def select(self, groups: list[list[Problem]]) -> list[Choice]:
+        """For each group, the candidate with the best mean score; the first among equals."""
+        best: dict[int, Choice] = {}
+        problems = [problem for group in groups for problem in group]
+        self.candidates = 0
+        total = len(self.method.families) * len(problems)
+        with tqdm(total=total, desc="select", leave=False, disable=not self.progress) as bar:
+            for family in range(len(self.method.families)):
+                trials = iter(self._search(family, problems, bar))
+                for number, group in enumerate(groups):
+                    choice = self._judge(family, group, [next(trials) for _ in group])
+                    merit = self.task.merit
+                    if number not in best or merit(choice.value) > merit(best[number].value):
+                        best[number] = choice
+                self.candidates += choice.values.shape[1]
+        return list(best.values())
+
+    def settings(self, choice: Choice) -> dict[str, Any]:
+        return self.method.families[choice.family] | choice.trials[0].steps[choice.step]
+
+    def _search(self, family: int, problems: list[Problem], bar: tqdm) -> list[Trial]:
+        trials = []
+        with self.clock.stage("select"):
+            for trial in self.method.search(family, problems):
+                trials.append(trial)
+                self.fits_at_limit += trial.fits_at_limit
+                bar.update()
+        return trials
+
+    def _judge(self, family: int, problems: list[Problem], trials: list[Trial]) -> Choice:
+        steps = min(len(trial.steps) for trial in trials)  # a trainer may stop early
+        with self.clock.stage("select"):
+            values = np.stack(
+                [
+                    self.task.score(self.targets[problem.test], _finite(trial.scores[:steps]))
+                    for problem, trial in zip(problems, trials, strict=True)
+                ]
+            )
+        means = values.mean(axis=0).round(12)  # equal counts must tie, whatever their order
+        step = int(self.task.merit(means).argmax())
+        return Choice(family, step, means[step], trials, values)
+
+
+class Protocol(ABC):
+    selects_on_test: ClassVar[bool]
+
+    @abstractmethod
+    def evaluate(self, contest: Contest, folds: list[Fold]) -> list[Outcome]: ...
+
+
+@dataclass(frozen=True)
+class Nested(Protocol):
+    """Choose on inner splits of each fold's training set, refit on all of it, and test once."""
+
+    inner_folds: int = 3
+    selects_on_test = False
+
+    def __post_init__(self) -> None:
+        require_integer("protocol.inner_folds", self.inner_folds, minimum=2)
+
+    def evaluate(self, contest: Contest, folds: list[Fold]) -> list[Outcome]:
+        groups = [
+            [contest.problem(inner, k, j) for j, inner in enumerate(self._inner(contest, fold))]
+            for k, fold in enumerate(folds)
+        ]
+        choices = contest.select(groups)
+        outcomes = []
+        for k in tqdm(range(len(folds)), desc="fit", leave=False, disable=not contest.progress):
+            fold, choice = folds[k], choices[k]
+            with contest.clock.stage("fit"):
+                step = choice.trials[0].steps[choice.step]
+                fitted = contest.method.fit(choice.family, step, contest.problem(fold, k))
+            with contest.clock.stage("predict"):
+                scores = _finite(fitted.predict(fold.test))
+            contest.fits_at_limit += fitted.fits_at_limit
+            curves = _curves(choice.trials, choice.values, f"validation_{contest.task.metric}")
+            outcomes.append(Outcome(fold, contest.settings(choice), scores, curves))
+        return outcomes
+
+    def _inner(self, contest: Contest, fold: Fold) -> list[Fold]:
+        targets = contest.targets[fold.train]
+        drawn = splits.draw(
+            targets, contest.task, self.inner_folds, contest.seed, "protocol.inner_folds"
+        )
+        return [Fold(fold.train[inner.train], fold.train[inner.test]) for inner in drawn]
+
+
+@dataclass(frozen=True)
+class Paper(Protocol):
+    """Report the candidate with the best mean test score, as Du et al. do. That is optimistic."""
+
+    selects_on_test = True
+
+    def evaluate(self, contest: Contest, folds: list[Fold]) -> list[Outcome]:
+        (choice,) = contest.select([[contest.problem(fold, k) for k, fold in enumerate(folds)]])
+        name = f"test_{contest.task.metric}"
+        return [
+            Outcome(
+                fold,
+                contest.settings(choice),
+                trial.scores[choice.step],
+                _curves([trial], values[None], name),
+            )
+            for fold, trial, values in zip(folds, choice.trials, choice.values, strict=True)
+        ]
+
+
+def _curves(trials: list[Trial], values: np.ndarray, name: str) -> dict[str, list[float]]:
+    """Learning curves, averaged over the trials, with the held-out score beside them."""
+    steps = values.shape[1]
+    curves = {
+        key: np.mean([trial.curves[key][:steps] for trial in trials], axis=0).tolist()
+        for key in trials[0].curves
+    }
+    return curves | {name: values.mean(axis=0).tolist()} if curves else {}
+
+
+def _finite(scores: np.ndarray) -> np.ndarray:
+    if not np.isfinite(scores).all():
+        raise InputError(
+            "training diverged and predicts NaN or infinity: "
+            "lower recipe.learning_rate (the twin's method.step_size), or scale the features"
+        )
+    return scores

@@ -1,0 +1,27 @@
+"""Naming things by their content."""
+
+import hashlib
+import json
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from gntk_bench.graphs import GraphSet
+
+
+def fingerprint(*parts: object) -> str:
+    """A hash of graphs (without labels), arrays, sparse matrices and JSON values."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, GraphSet):
+            part = fingerprint(part.offsets, part.features, part.adjacency)
+        elif isinstance(part, csr_array):
+            pointers, columns = (
+                a.astype(np.int32, copy=False) for a in (part.indptr, part.indices)
+            )
+            part = fingerprint(pointers, columns, part.data)
+        elif isinstance(part, np.ndarray):
+            content = hashlib.sha256(np.ascontiguousarray(part).view(np.uint8)).hexdigest()
+            part = part.dtype.str, part.shape, content
+        digest.update(json.dumps([part], sort_keys=True).encode())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,162 @@
+"""Any graph kernel, under any classifier."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+from gntk_bench.errors import require_choice
+from gntk_bench.evaluation.method import Fitted, Method, Problem, Trial
+from gntk_bench.evaluation.tasks import Task
+from gntk_bench.evaluation.timing import Clock
+from gntk_bench.graphs import GraphSet
+from gntk_bench.methods.classifiers import Classifier, Machine
+
+SCALINGS = ("mean_diagonal", "cosine", "smallest_entry")
+_FLOAT32_RANGE = 1e30  # libsvm caches the kernel in float32, and multiplies it by up to C
+
+
+@dataclass(frozen=True)
+class Gram:
+    """`values[positions[i], positions[j]]` is the kernel between graphs i and j."""
+
+    values: np.ndarray
+    positions: np.ndarray
+
+    @classmethod
+    def compact(cls, layers: np.ndarray, positions: np.ndarray) -> "Gram":
+        """The sum of `layers`, over the rows that `positions` uses."""
+        used, positions = np.unique(positions, return_inverse=True)
+        values = layers.sum(axis=0)
+        return cls(values if len(used) == len(values) else values[np.ix_(used, used)], positions)
+
+
+@dataclass(frozen=True)
+class KernelOptions:
+    """What every kernel method is given besides its own settings."""
+
+    classifier: Classifier
+    scalings: Sequence[str] = ("mean_diagonal", "cosine")
+
+    def __post_init__(self) -> None:
+        for scaling in self.scalings or [None]:
+            require_choice("protocol.scalings", scaling, SCALINGS)
+
+
+class KernelMethod(Method):
+    """A family is one variant of the kernel under one scaling; its steps are the classifier's."""
+
+    def __init__(
+        self,
+        variants: list[dict[str, Any]],
+        options: KernelOptions,
+        device: torch.device,
+        backend: str,
+    ) -> None:
+        super().__init__(device, backend)
+        self._classifier = options.classifier
+        self._pairs = list(product(range(len(variants)), options.scalings))
+        self.families = [variants[v] | {"scaling": scaling} for v, scaling in self._pairs]
+        self._last: tuple[int, Gram] | None = None
+        self._blas = ThreadpoolController()
+
+    @abstractmethod
+    def compute(self, graphs: GraphSet, clock: Clock) -> None:
+        """Do all that `gram` needs."""
+
+    @abstractmethod
+    def gram(self, variant: int) -> Gram: ...
+
+    def prepare(self, graphs: GraphSet, task: Task, clock: Clock) -> None:
+        self._task = task
+        self.compute(graphs, clock)
+
+    def search(self, family: int, problems: Sequence[Problem]) -> Iterator[Trial]:
+        gram, grid = self._gram_of(family), self._classifier.grid
+        steps = [{self._classifier.parameter: value} for value in grid]
+
+        def trial(problem: Problem) -> Trial:
+            scales = _scales(gram, self.families[family]["scaling"], problem.train)
+            rows, machines = self._path(gram, scales, problem, grid)
+            cross = _block(gram, scales, gram.positions[problem.test], rows)
+            scores = np.stack([machine.scores(cross, self._task.outputs) for machine in machines])
+            return Trial(steps, scores, fits_at_limit=sum(m.at_limit for m in machines))
+
+        # libsvm and LAPACK both release the GIL, so each thread takes a problem and one core.
+        executor = ThreadPoolExecutor(torch.get_num_threads())
+        with _counting_unconverged_fits(), self._blas.limit(limits=1, user_api="blas"):
+            try:
+                yield from executor.map(trial, problems)
+            finally:
+                executor.shutdown(cancel_futures=True)
+
+    def fit(self, family: int, step: dict[str, Any], problem: Problem) -> Fitted:
+        gram = self._gram_of(family)
+        scales = _scales(gram, self.families[family]["scaling"], problem.train)
+        with _counting_unconverged_fits():
+            rows, (machine,) = self._path(gram, scales, problem, [step[self._classifier.parameter]])
+
+        def predict(graphs: np.ndarray) -> np.ndarray:
+            cross = _block(gram, scales, gram.positions[graphs], rows)
+            return machine.scores(cross, self._task.outputs)
+
+        return Fitted(predict, int(machine.at_limit))
+
+    def _path(
+        self, gram: Gram, scales: np.ndarray, problem: Problem, values: list[float]
+    ) -> tuple[np.ndarray, list[Machine]]:
+        """Graphs with one row and one target become one sample, with their total weight."""
+        pairs = np.column_stack([gram.positions[problem.train], problem.targets])
+        _, first, sample = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
+        rows = gram.positions[problem.train[first]]
+        weights = np.bincount(sample.ravel(), self._task.weights(problem.targets))
+        block = _block(gram, scales, rows, rows)
+        return rows, self._classifier.path(
+            block, problem.targets[first], weights, self._task, values
+        )
+
+    def _gram_of(self, family: int) -> Gram:
+        variant, scaling = self._pairs[family]
+        if self._last is None or self._last[0] != variant:
+            self._last = variant, self.gram(variant)
+        gram = self._last[1]
+        if scaling == "smallest_entry" and gram.values.min() * _FLOAT32_RANGE <= gram.values.max():
+            self.families[family]["scaling"] = "mean_diagonal"
+            note = "a kernel's smallest entry is too near zero to scale by; mean_diagonal stood in"
+            self.notes += [] if note in self.notes else [note]
+        return gram
+
+
+def _scales(gram: Gram, scaling: str, train: np.ndarray) -> np.ndarray:
+    """The scaled kernel between rows i and j is `scales[i] * values[i, j] * scales[j]`."""
+    diagonal = gram.values.diagonal()
+    if scaling == "mean_diagonal":
+        diagonal = np.full_like(diagonal, diagonal[gram.positions[train]].mean())
+    elif scaling == "smallest_entry":
+        diagonal = np.full_like(diagonal, gram.values.min())
+    return inverse_root(diagonal)
+
+
+def inverse_root(values: np.ndarray) -> np.ndarray:
+    """Zero for zero: a graph whose kernel vanishes keeps its row of zeros."""
+    return np.divide(1, np.sqrt(values.clip(min=0)), out=np.zeros_like(values), where=values > 0)
+
+
+def _block(gram: Gram, scales: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    block = gram.values.take(rows, axis=0).take(cols, axis=1)
+    block *= scales[rows, None]
+    block *= scales[cols]
+    return block
+
+
+def _counting_unconverged_fits() -> warnings.catch_warnings:
+    """They are counted in the result, which says more than a warning for each."""
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)

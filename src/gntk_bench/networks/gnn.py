@@ -1,0 +1,91 @@
+"""The finite network of an `Architecture`."""
+
+import math
+
+import torch
+from torch import nn
+
+from gntk_bench.architecture import Architecture
+from gntk_bench.networks.batches import Batch
+from gntk_bench.networks.recipe import Recipe
+
+
+class GraphNetwork(nn.Module):
+    """Du et al. (2019), section 2. Each block computes
+
+        h = MLP(the concatenation over rules of P h),
+
+    and the output is the sum, over the depths read out, of a linear head on the pooled h.
+
+    Args:
+        arch: the architecture.
+        recipe: gives the width, batch norm, dropout and learnable eps.
+        features: the width of the input.
+        outputs: the width of the output.
+        twin: use the NTK parameterisation, whose infinite-width limit is `gntk`. The twin takes
+            only its width from the recipe.
+
+    Shapes:
+        a `Batch` of n graphs to `[n, outputs]`.
+    """
+
+    def __init__(
+        self, arch: Architecture, recipe: Recipe, features: int, outputs: int, twin: bool = False
+    ) -> None:
+        super().__init__()
+        self.arch = arch
+        widths = [features, *[recipe.width] * arch.blocks]
+
+        def layer(fan_in: int) -> nn.Module:
+            if twin:
+                return _TangentLayer(fan_in, recipe.width, arch.bias_std)
+            norm = [nn.BatchNorm1d(recipe.width)] if recipe.batch_norm else []
+            linear = nn.Linear(fan_in, recipe.width, bias=not norm)  # batch norm would cancel it
+            return nn.Sequential(linear, *norm, nn.ReLU(inplace=True))
+
+        def head(fan_in: int) -> nn.Module:
+            if not twin:
+                return nn.Sequential(nn.Linear(fan_in, outputs), nn.Dropout(recipe.dropout))
+            linear = nn.Linear(fan_in, outputs, bias=False)
+            nn.init.normal_(linear.weight)
+            return linear
+
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                layer(len(arch.rules) * fan_in),
+                *(layer(recipe.width) for _ in range(arch.mlp_layers - 1)),
+            )
+            for fan_in in widths[:-1]
+        )
+        self.heads = nn.ModuleList(head(widths[depth]) for depth in arch.readout_depths)
+        learn_eps = recipe.learn_eps and not twin
+        self.eps = nn.Parameter(torch.zeros(arch.blocks)) if learn_eps else None
+
+    def forward(self, batch: Batch) -> torch.Tensor:
+        states = [batch.features]
+        for number, block in enumerate(self.blocks):
+            h = states[-1]
+            parts = [
+                operator.maximum(h) if rule == "max" else operator @ h
+                for rule, operator in zip(self.arch.rules, batch.rules, strict=True)
+            ]
+            if self.eps is not None:
+                parts[0] = parts[0] + self.eps[number] * h
+            states.append(block(parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)))
+        read = zip(self.heads, self.arch.readout_depths, strict=True)
+        terms = (head(batch.pool @ states[depth]) for head, depth in read)
+        return sum(terms, next(terms))
+
+
+class _TangentLayer(nn.Module):
+    """sqrt(2 / width) relu(W h + `bias_std` b), with W and b standard normal."""
+
+    def __init__(self, fan_in: int, width: int, bias_std: float) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(width, fan_in))
+        self.bias = nn.Parameter(torch.randn(width)) if bias_std else None
+        self.bias_std, self.gain = bias_std, math.sqrt(2 / width)
+
+    def forward(self, h: torch.Tensor) -> torch.Tensor:
+        bias = None if self.bias is None else self.bias_std * self.bias
+        return self.gain * nn.functional.linear(h, self.weight, bias).relu_()

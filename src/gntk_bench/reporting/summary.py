@@ -1,0 +1,71 @@
+"""Results as text for a terminal."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tabulate import tabulate
+
+Result = Mapping[str, Any]
+
+
+def score_text(result: Result) -> str:
+    """The selection metric's mean and its standard deviation over the folds."""
+    mean, std = (result["metrics"][result["metric"] + suffix] for suffix in ("", "_std"))
+    if result["data"]["classes"] is None:
+        return f"{mean:#.3g} ± {std:#.2g}"
+    return f"{100 * mean:.1f} ± {100 * std:.1f}"
+
+
+def describe(result: Result) -> str:
+    caveat = " (selected on the test folds)" if result["selected_on_test"] else ""
+    return f"{result['metric']} {score_text(result)}{caveat} in {_seconds_text(result)} s"
+
+
+def side_by_side(results: Sequence[Result]) -> str:
+    """A row for each setting, with each method's score and seconds beside the others'."""
+    methods = list(dict.fromkeys(result["params"]["method"] for result in results))
+    metrics = {result["metric"] for result in results}
+    shared = set.intersection(*(set(result["overrides"]) for result in results))
+    rows: dict[tuple[str, ...], dict[str, Result]] = {}
+    for result in results:
+        params = result["params"]
+        varied = [override for override in result["overrides"] if override not in shared]
+        varied += [result["metric"]] if len(metrics) > 1 else []
+        key = params["dataset"], params["arch"], params["protocol"], " ".join(varied)
+        rows.setdefault(key, {})[params["method"]] = result
+
+    score = next(iter(metrics)) if len(metrics) == 1 else "score"
+    headers = ["dataset", "arch", "protocol", "settings"]
+    headers += [f"{method} {column}" for method in methods for column in (score, "seconds")]
+    table = [[*key, *(c for m in methods for c in _cells(row.get(m)))] for key, row in rows.items()]
+    if not any(key[3] for key in rows):
+        for line in (headers, *table):
+            del line[3]
+    align = ["left"] * (len(headers) - 2 * len(methods)) + ["right"] * 2 * len(methods)
+    text = tabulate(table, headers, disable_numparse=True, colalign=align)
+    return "\n".join([text, "", *_footnotes(results)])
+
+
+def _cells(result: Result | None) -> tuple[str, str]:
+    if result is None:
+        return "-", "-"
+    return score_text(result) + "*" * result["selected_on_test"], _seconds_text(result)
+
+
+def _seconds_text(result: Result) -> str:
+    cached = f" (+{result['cache']['original_seconds']:.1f} cached)"
+    return f"{result['seconds']['total']:.1f}{cached if result['cache']['used'] else ''}"
+
+
+def _footnotes(results: Sequence[Result]) -> list[str]:
+    places = dict.fromkeys(
+        "{hardware}, {threads} threads".format(**result["provenance"]) for result in results
+    )
+    notes = [f"Mean ± standard deviation over folds. Timed on {' and on '.join(places)}."]
+    if any(result["selected_on_test"] for result in results):
+        notes.append("* Selected on the test folds, and so optimistic; protocol=nested is not.")
+    if any(result["cache"]["used"] for result in results):
+        notes.append("(+N cached): the kernel came from the cache, and first took N seconds.")
+    if stopped := sum(result["fits_at_iteration_limit"] for result in results):
+        notes.append(f"{stopped:,} SVM fits stopped at classifier.max_iter.")
+    return notes + list(dict.fromkeys(f"Note: {n}." for result in results for n in result["notes"]))

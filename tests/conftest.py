@@ -1,0 +1,50 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+import torch
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
+
+
+def require(available, reason):
+    """Skip on a machine that lacks something. CI must lack nothing."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def needs():
+    return require
+
+
+@pytest.fixture(scope="session")
+def shared():
+    require(SHARED.is_dir(), f"the reference values and real data are not at {SHARED}")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def paper_set(shared):
+    from gntk_bench.data.catalogue import PaperSource
+
+    @cache
+    def load(name):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("GNTK_BENCH_DATA", str(shared / "data"))
+            return PaperSource(name).load()
+
+    return load
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test reads the user's settings, writes to their cache or reaches a real site."""
+    for name in ("GNTK_BENCH_DATA", "MLFLOW_TRACKING_URI"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("GNTK_BENCH_MIRROR", "unset://")

@@ -1,0 +1,70 @@
+"""Section 3.2 of Du et al., one loop for each sum, with the bias, pooling and rule extensions.
+
+It shares no code with the library.
+"""
+
+import math
+from itertools import product
+
+import numpy as np
+
+
+def rule_matrix(graph, rule, self_weight):
+    n = graph.num_nodes
+    b = self_weight * np.eye(n)
+    for source, target in graph.edge_index.T.tolist():
+        if source != target:
+            b[target, source] = 1
+    degree = [sum(row) or 1 for row in b]
+    entry = {
+        "sum": lambda u, v: b[u, v],
+        "mean": lambda u, v: b[u, v] / degree[u],
+        "symmetric": lambda u, v: b[u, v] / math.sqrt(degree[u] * degree[v]),
+        "self": lambda u, v: float(u == v),
+        "laplacian": lambda u, v: (u == v) - b[u, v] / degree[u],
+    }[getattr(rule, "__name__", rule)]
+    return np.array([[entry(u, v) for v in range(n)] for u in range(n)])
+
+
+def aggregate(state, g, h, arch):
+    out = np.zeros_like(state)
+    for rule in arch.rules:
+        p, q = rule_matrix(g, rule, arch.self_weight), rule_matrix(h, rule, arch.self_weight)
+        for (u, v), (u2, v2) in product(np.argwhere(p), np.argwhere(q)):
+            out[u, u2] += p[u, v] * q[u2, v2] * state[v, v2]
+    return out
+
+
+def expectations(variance, covariance, other_variance):
+    """Equations 1 and 2."""
+    s = math.sqrt(max(variance, 0) * max(other_variance, 0))
+    if s == 0:
+        return 0.0, 0.0
+    t = math.acos(max(-1.0, min(1.0, covariance / s)))
+    return s * (math.sin(t) + (math.pi - t) * math.cos(t)) / math.pi, 1 - t / math.pi
+
+
+def kernel_value(g, h, arch):
+    pairs = [(g, g), (g, h), (h, h)]
+    sigmas = [(a.x @ b.x.T).numpy() for a, b in pairs]
+    theta = sigmas[1].copy()
+    readouts = [theta.sum()]
+    for _ in range(arch.blocks):
+        sigmas = [aggregate(s, a, b, arch) for s, (a, b) in zip(sigmas, pairs, strict=True)]
+        theta = aggregate(theta, g, h, arch)
+        for _ in range(arch.mlp_layers):
+            sigmas, theta = [s + arch.bias_std**2 for s in sigmas], theta + arch.bias_std**2
+            left, right = sigmas[0].diagonal().copy(), sigmas[2].diagonal().copy()
+            for which, (rows, cols) in enumerate([(left, left), (left, right), (right, right)]):
+                sigma = sigmas[which]
+                for u, u2 in np.ndindex(sigma.shape):
+                    sigma[u, u2], dot = expectations(rows[u], sigma[u, u2], cols[u2])
+                    if which == 1:
+                        theta[u, u2] = theta[u, u2] * dot + sigma[u, u2]
+        readouts.append(theta.sum())
+    value = sum(readouts) if arch.jumping_knowledge else readouts[-1]
+    return value / (g.num_nodes * h.num_nodes) if arch.pool == "mean" else value
+
+
+def transcribed_gram(rows, cols, arch):
+    return np.array([[kernel_value(g, h, arch) for h in cols] for g in rows])
