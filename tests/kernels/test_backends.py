@@ -159,9 +159,10 @@ def test_no_tile_waits_for_the_gpu(backend, monkeypatch):
             done.extend(map(work, tiles))
         finally:
             torch.cuda.set_sync_debug_mode("default")
+        return done
 
     done = []
-    monkeypatch.setattr("gntk_bench.kernels.gntk._for_each", strictly)
+    monkeypatch.setattr("gntk_bench.kernels.gntk.map_in_threads", strictly)
     graphs = random_graphs(0, (200, 60, 30) * 20, continuous=True)
     gntk(graphs, arch=ARCHITECTURES[3], backend=backend, device="cuda", memory_gb=0.05)
     assert len(done) > 3
@@ -175,3 +176,22 @@ def test_triton_programs_compile_for_sm_90(needs, pytestconfig, monkeypatch):
     assert done.returncode == 0, done.stderr
     compiled = {tuple(line.split()[:2]) for line in done.stdout.splitlines()}
     assert compiled == {(p, t) for p in ("on_chip", "streamed") for t in ("*fp32", "*fp64")}
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="needs extended precision")
+def test_rounding_does_not_build_up_over_42_layers(kernel):
+    """arccos magnifies an error of 1e-15 a layer, where nodes look alike, into 1e-6."""
+    graphs = as_graph_set([clique(9), *random_graphs(5, (6, 12))])
+    arch = Architecture(blocks=14, mlp_layers=3)
+    pi, starts = 4 * np.arctan(np.longdouble(1)), graphs.offsets[:-1]
+    b = graphs.adjacency.toarray() + np.eye(graphs.offsets[-1], dtype=np.longdouble)
+    sigma = theta = (graphs.features @ graphs.features.T).toarray()
+    for layer in range(42):
+        if layer % 3 == 0:
+            sigma, theta = b @ sigma @ b.T, b @ theta @ b.T
+        scale = np.sqrt(np.outer(sigma.diagonal(), sigma.diagonal()))
+        angle = np.arccos((sigma / scale).clip(-1, 1))
+        sigma = scale * (np.sin(angle) + (pi - angle) * np.cos(angle)) / pi
+        theta = theta * (1 - angle / pi) + sigma
+    expected = np.add.reduceat(np.add.reduceat(theta, starts), starts, axis=1)
+    assert_same_gram(kernel(graphs, arch=arch), expected.astype(float), 2e-8)

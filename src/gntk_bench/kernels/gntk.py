@@ -1,7 +1,6 @@
 """The Graph Neural Tangent Kernel: the driver that every back end shares."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +20,7 @@ from gntk_bench.kernels.panels import Panels, build_panels
 from gntk_bench.kernels.pieces import Pieces, compress, split_large
 from gntk_bench.kernels.variances import variances
 from gntk_bench.sparse import offsets_of
+from gntk_bench.threads import map_in_threads
 
 FORMULA_VERSION = (
     1  # raised when a correction changes the values, so that stored ones are not reused
@@ -126,7 +126,7 @@ def warm_up(backend: Backend, arch: Architecture) -> None:
 
 
 def _lay_out(pieces: Pieces, arch: Architecture, backend: Backend, limits: tiling.Limits) -> Panels:
-    variance = variances(pieces, arch, backend, pairs=limits.piece**2)
+    variance = variances(pieces, arch, backend, limits.piece**2)
     packing = pack(pieces.sizes, backend.capacity, backend.most_pieces)
     return build_panels(pieces, packing, variance, arch, backend.slots)
 
@@ -161,25 +161,10 @@ def _fill(
             values[:, across, down] = read.mT
         values[:, down, across] = read
 
-    _for_each(fill_tile, tiles, backend.workers, progress)
+    done = map_in_threads(fill_tile, tiles, backend.workers)
+    for _ in tqdm(done, "kernel", len(tiles), leave=False, unit="tile", disable=not progress):
+        pass
     return values
-
-
-def _for_each(work: Callable[[Tile], None], tiles: list[Tile], workers: int, show: bool) -> None:
-    with tqdm(total=len(tiles), desc="kernel", unit="tile", leave=False, disable=not show) as bar:
-        if workers == 1:
-            for _ in map(work, tiles):
-                bar.update()
-            return
-        # Each worker has a core; torch's own threads would only fight them for it.
-        threads = torch.get_num_threads()
-        executor = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,))
-        try:
-            for _ in executor.map(work, tiles):
-                bar.update()
-        finally:
-            executor.shutdown(cancel_futures=True)
-            torch.set_num_threads(threads)
 
 
 def _merge_pieces(values: torch.Tensor, graph_of_row: np.ndarray, graphs: int) -> np.ndarray:

@@ -33,10 +33,12 @@ def angle_coefficients(bits: int) -> tuple[float, ...]:
         half_sine = np.sqrt(1 - root**2 / 2)
         return np.arcsin(half_sine) / half_sine * math.sqrt(2) / math.pi
 
-    # Least squares over many points averages away the rounding in `ratio`.
     points = 1 + (math.sqrt(2) - 1) * (chebpts1(2000) + 1) / 2
-    fit = Chebyshev.fit(points, ratio(points), deg={64: 10, 32: 4}[bits])
-    return tuple(map(float, fit.convert(kind=Polynomial).coef))
+    fit = Polynomial([0.0])
+    for _ in range(2):  # the second round fits the first's rounding, which layers would add up
+        residual = Chebyshev.fit(points, ratio(points) - fit(points), deg={64: 10, 32: 4}[bits])
+        fit += residual.convert(kind=Polynomial)
+    return tuple(map(float, fit.coef))
 
 
 def relu_layer(correlation: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -29,11 +29,11 @@ class Limits:
 
 
 def limits(backend: Backend, arch: Architecture) -> Limits:
-    state = backend.workers * backend.bytes_per_pair(len(arch.rules))
+    budget, state = backend.budget // backend.workers, backend.bytes_per_pair(len(arch.rules))
     # At worst each class is a graph of its own, with a pooled value at each depth, held thrice.
-    results = backend.workers * 3 * 8 * (arch.blocks + 1)
-    piece = math.isqrt(backend.budget // max(state, variances.BYTES_PER_PAIR))
-    edge = math.isqrt(backend.budget // (state + results))
+    results = 3 * 8 * (arch.blocks + 1)
+    piece = math.isqrt(budget // max(state, variances.BYTES_PER_PAIR))
+    edge = math.isqrt(budget // (state + results))
     return Limits(piece=max(piece, 1), edge=edge)
 
 

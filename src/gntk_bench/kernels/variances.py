@@ -19,6 +19,7 @@ from gntk_bench.sparse import (
     sparse_product,
     to_torch,
 )
+from gntk_bench.threads import map_in_threads
 
 BYTES_PER_PAIR = 6 * 8  # the float64 arrays alive at the peak of `_recurse`
 _CACHED_PAIRS = 2**17
@@ -57,13 +58,20 @@ def _later_blocks(pieces: Pieces, arch: Architecture, backend: Backend, pairs: i
     for size, alike in groupby(padded.tolist()):
         end = start + size * len(list(alike))
         step = size * max(1, pairs // (size * max(size, inputs.shape[1])))
-        for first in range(start, end, step):
-            span = range(first, min(first + step, end))
-            blocks = [block_of(rule, span, span) for rule in rules]
-            batches.append(_recurse(inputs[first : span.stop], blocks, size, arch, backend))
+        batches += [
+            (range(first, min(first + step, end)), size) for first in range(start, end, step)
+        ]
         start = end
+
+    def recurse(batch: tuple[range, int]) -> torch.Tensor:
+        span, size = batch
+        blocks = [block_of(rule, span, span) for rule in rules]
+        return _recurse(inputs[span.start : span.stop], blocks, size, arch, backend)
+
+    # The largest go first, so that no thread is left alone with one at the end.
+    results = list(map_in_threads(recurse, batches[::-1], backend.workers))[::-1]
     found = np.empty((arch.blocks - 1, len(classes)))
-    found[:, classes] = torch.cat(batches, dim=1).cpu().numpy()[:, slots]
+    found[:, classes] = torch.cat(results, dim=1).cpu().numpy()[:, slots]
     return found
 
 

@@ -15,11 +15,27 @@ from gntk_bench.evaluation.tasks import Task
 
 
 @dataclass(frozen=True)
+class Samples:
+    """A training set in which graphs with one kernel row and one target are a single sample.
+
+    Attributes:
+        gram: `[samples, samples]`, scaled.
+        rows: which kernel row each sample has. Two share one only if their targets differ.
+        targets, weights: `[samples]`.
+    """
+
+    gram: np.ndarray
+    rows: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True)
 class Machine:
     """Decision values that are linear in the kernel.
 
     Attributes:
-        coefficients: `[training graphs, decisions]`.
+        coefficients: `[samples, decisions]`.
         intercepts: `[decisions]`.
         contests: for an SVM's classes, `[decisions, 2]`: the class that wins where a decision is
             positive, and the one that wins otherwise. Without it, the decisions are the scores.
@@ -32,7 +48,7 @@ class Machine:
     at_limit: bool = False
 
     def scores(self, cross: np.ndarray, outputs: int) -> np.ndarray:
-        """`[graphs, outputs]`, from the kernel between those graphs and the training graphs."""
+        """`[graphs, outputs]`, from the kernel between those graphs and the samples."""
         decisions = cross @ self.coefficients + self.intercepts
         if self.contests is None:
             return decisions
@@ -62,14 +78,7 @@ class Classifier(ABC):
         return np.geomspace(self.smallest, self.largest, self.count).tolist()
 
     @abstractmethod
-    def path(
-        self,
-        gram: np.ndarray,
-        targets: np.ndarray,
-        weights: np.ndarray,
-        task: Task,
-        values: Sequence[float],
-    ) -> list[Machine]:
+    def path(self, samples: Samples, task: Task, values: Sequence[float]) -> list[Machine]:
         """One machine for each of `values`, which are in the order of `grid`."""
 
 
@@ -87,52 +96,60 @@ class SVM(Classifier):
         super().__post_init__()
         require_integer("classifier.max_iter", self.max_iter)
 
-    def path(
-        self,
-        gram: np.ndarray,
-        targets: np.ndarray,
-        weights: np.ndarray,
-        task: Task,
-        values: Sequence[float],
-    ) -> list[Machine]:
-        if task.classes is not None and len(np.unique(targets)) < 2:
+    def path(self, samples: Samples, task: Task, values: Sequence[float]) -> list[Machine]:
+        if task.classes is not None and len(np.unique(samples.targets)) < 2:
             raise InputError("a training split holds one class only: use other folds")
+        fit = self._regress if task.classes is None else self._classify
         machines: list[Machine] = []
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
             for c in values:
-                fit = self._classify if task.classes is not None else self._regress
-                model, machine = fit(gram, targets, weights, c)
+                machine, final = fit(samples, c)
                 machines.append(machine)
-                bounds = c * weights[model.support_] * (1 - 1e-9)
-                if not machine.at_limit and (np.abs(model.dual_coef_) < bounds).all():
-                    break  # no multiplier is at its bound, so a larger C has the same solution
-        return machines + machines[-1:] * (len(values) - len(machines))
+                if final and not machine.at_limit:
+                    return machines + [machine] * (len(values) - len(machines))
+        return machines
 
-    def _classify(
-        self, gram: np.ndarray, targets: np.ndarray, weights: np.ndarray, c: float
-    ) -> tuple[SVC, Machine]:
-        model = SVC(C=c, kernel="precomputed", max_iter=self.max_iter).fit(gram, targets, weights)
+    def _classify(self, samples: Samples, c: float) -> tuple[Machine, bool]:
+        """The machine, and whether every larger C has the same one."""
+        model = SVC(C=c, kernel="precomputed", max_iter=self.max_iter)
+        model.fit(samples.gram, samples.targets, samples.weights)
         pairs = np.array(list(combinations(range(len(model.classes_)), 2)))
-        own = np.searchsorted(model.classes_, targets[model.support_])
-        coefficients = np.zeros((len(targets), len(pairs)))
+        own = np.searchsorted(model.classes_, samples.targets[model.support_])
+        coefficients = np.zeros((len(samples.targets), len(pairs)))
         for column, (i, j) in enumerate(pairs):  # libsvm's layout of one-against-one multipliers
             coefficients[model.support_[own == i], column] = model.dual_coef_[j - 1, own == i]
             coefficients[model.support_[own == j], column] = model.dual_coef_[i, own == j]
         sign = -1 if len(pairs) == 1 else 1  # scikit-learn flips it for two classes
         contests, stopped = model.classes_[pairs], model.fit_status_ != 0
-        return model, Machine(sign * coefficients, sign * model.intercept_, contests, stopped)
+        machine = Machine(sign * coefficients, sign * model.intercept_, contests, stopped)
+        return machine, all(_is_final(column, samples, c) for column in coefficients.T)
 
-    def _regress(
-        self, gram: np.ndarray, targets: np.ndarray, weights: np.ndarray, c: float
-    ) -> tuple[SVR, Machine]:
+    def _regress(self, samples: Samples, c: float) -> tuple[Machine, bool]:
+        targets, weights = samples.targets, samples.weights
         mean = np.average(targets, weights=weights)
         std = np.sqrt(np.average((targets - mean) ** 2, weights=weights)) or 1.0
         model = SVR(C=c, kernel="precomputed", max_iter=self.max_iter)
-        model.fit(gram, (targets - mean) / std, weights)
-        coefficients = np.zeros((len(targets), 1))
-        coefficients[model.support_, 0] = std * model.dual_coef_[0]
-        intercepts = std * model.intercept_ + mean
-        return model, Machine(coefficients, intercepts, at_limit=model.fit_status_ != 0)
+        model.fit(samples.gram, (targets - mean) / std, weights)
+        multipliers = np.zeros(len(targets))
+        multipliers[model.support_] = model.dual_coef_[0]
+        intercepts, stopped = std * model.intercept_ + mean, model.fit_status_ != 0
+        machine = Machine(std * multipliers[:, None], intercepts, at_limit=stopped)
+        return machine, not _at_bound(multipliers, weights, c).any()
+
+
+def _at_bound(multipliers: np.ndarray, weights: np.ndarray, c: float) -> np.ndarray:
+    return np.abs(multipliers) >= c * weights * (1 - 1e-9)
+
+
+def _is_final(multipliers: np.ndarray, samples: Samples, c: float) -> bool:
+    """Raising C moves only the multipliers that are at their bound.
+
+    That changes nothing if each of them shares its row with a support vector of the other class
+    that weighs at least as much: the two grow together, and cancel.
+    """
+    bound = _at_bound(multipliers, samples.weights, c)
+    row_weights = np.bincount(samples.rows, samples.weights * (multipliers != 0))
+    return bool((row_weights[samples.rows[bound]] >= 2 * samples.weights[bound]).all())
 
 
 @dataclass(frozen=True)
@@ -148,17 +165,11 @@ class Ridge(Classifier):
     def grid(self) -> list[float]:
         return super().grid[::-1]
 
-    def path(
-        self,
-        gram: np.ndarray,
-        targets: np.ndarray,
-        weights: np.ndarray,
-        task: Task,
-        values: Sequence[float],
-    ) -> list[Machine]:
+    def path(self, samples: Samples, task: Task, values: Sequence[float]) -> list[Machine]:
+        targets, root = samples.targets, np.sqrt(samples.weights)[:, None]
         goals = targets[:, None] if task.classes is None else np.eye(task.outputs)[targets]
-        mean, root = np.average(goals, axis=0, weights=weights), np.sqrt(weights)[:, None]
-        eigenvalues, eigenvectors = np.linalg.eigh(root * gram * root.T)
+        mean = np.average(goals, axis=0, weights=samples.weights)
+        eigenvalues, eigenvectors = np.linalg.eigh(root * samples.gram * root.T)
         modes = eigenvectors.T @ (root * (goals - mean))
         eigenvalues = eigenvalues.clip(min=0)[:, None]
         return [Machine(root * (eigenvectors @ (modes / (eigenvalues + p))), mean) for p in values]

@@ -3,7 +3,6 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -18,7 +17,8 @@ from gntk_bench.evaluation.method import Fitted, Method, Problem, Trial
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.evaluation.timing import Clock
 from gntk_bench.graphs import GraphSet
-from gntk_bench.methods.classifiers import Classifier, Machine
+from gntk_bench.methods.classifiers import Classifier, Machine, Samples
+from gntk_bench.threads import map_in_threads
 
 SCALINGS = ("mean_diagonal", "cosine", "smallest_entry")
 _FLOAT32_RANGE = 1e30  # libsvm caches the kernel in float32, and multiplies it by up to C
@@ -91,12 +91,8 @@ class KernelMethod(Method):
             return Trial(steps, scores, fits_at_limit=sum(m.at_limit for m in machines))
 
         # libsvm and LAPACK both release the GIL, so each thread takes a problem and one core.
-        executor = ThreadPoolExecutor(torch.get_num_threads())
         with _counting_unconverged_fits(), self._blas.limit(limits=1, user_api="blas"):
-            try:
-                yield from executor.map(trial, problems)
-            finally:
-                executor.shutdown(cancel_futures=True)
+            yield from map_in_threads(trial, problems, torch.get_num_threads())
 
     def fit(self, family: int, step: dict[str, Any], problem: Problem) -> Fitted:
         gram = self._gram_of(family)
@@ -113,15 +109,12 @@ class KernelMethod(Method):
     def _path(
         self, gram: Gram, scales: np.ndarray, problem: Problem, values: list[float]
     ) -> tuple[np.ndarray, list[Machine]]:
-        """Graphs with one row and one target become one sample, with their total weight."""
         pairs = np.column_stack([gram.positions[problem.train], problem.targets])
         _, first, sample = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
         rows = gram.positions[problem.train[first]]
         weights = np.bincount(sample.ravel(), self._task.weights(problem.targets))
-        block = _block(gram, scales, rows, rows)
-        return rows, self._classifier.path(
-            block, problem.targets[first], weights, self._task, values
-        )
+        samples = Samples(_block(gram, scales, rows, rows), rows, problem.targets[first], weights)
+        return rows, self._classifier.path(samples, self._task, values)
 
     def _gram_of(self, family: int) -> Gram:
         variant, scaling = self._pairs[family]

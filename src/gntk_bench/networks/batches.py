@@ -12,7 +12,10 @@ from gntk_bench.architecture import Architecture
 from gntk_bench.graphs import GraphSet
 from gntk_bench.sparse import csr_tensor, offsets_of, owners_of, ranges, sparse_product
 
-_DENSE_POOL = 64  # up to this many graphs, a dense product costs less than a sparse one
+# Up to these sizes a dense product costs less than a sparse one: the graphs of a pooling,
+# and on a GPU the nodes of an aggregation.
+_DENSE_POOL = 64
+_DENSE_NODES = 4096
 
 
 class _Product(torch.autograd.Function):
@@ -52,7 +55,7 @@ class Batch:
     """`features` is `[nodes, width]`, each rule `[nodes, nodes]` and `pool` `[graphs, nodes]`."""
 
     features: torch.Tensor
-    rules: list[Operator]
+    rules: list[torch.Tensor | Operator]
     pool: torch.Tensor | Operator
 
 
@@ -63,6 +66,7 @@ class Batcher:
         self, graphs: GraphSet, arch: Architecture, device: torch.device, dtype: torch.dtype
     ) -> None:
         self._graphs, self._device, self._dtype = graphs, device, dtype
+        self._dense_rules = device.type == "cuda" and "max" not in arch.rules
         self._pooling = arch.pooling_weights(graphs)
         self._rules = [(matrix, _transpose(matrix)) for matrix in arch.propagation(graphs)]
 
@@ -78,10 +82,16 @@ class Batcher:
             pointers = offsets_of(matrix.indptr[nodes + 1] - matrix.indptr[nodes])
             return self._sparse(pointers, columns, matrix.data[entries], len(nodes))
 
-        rules = []
+        dense = self._dense_rules and len(nodes) <= _DENSE_NODES
+        rules: list[torch.Tensor | Operator] = []
         for matrix, transposed in self._rules:
             forward = cut(matrix)
-            rules.append(Operator(forward, forward if transposed is matrix else cut(transposed)))
+            if dense:
+                rules.append(forward.to_dense())
+            else:
+                rules.append(
+                    Operator(forward, forward if transposed is matrix else cut(transposed))
+                )
         features = self._dense(self._graphs.features[nodes].toarray())
         return Batch(features, rules, self._pool(self._pooling[nodes], offsets))
 

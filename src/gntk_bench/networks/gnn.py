@@ -1,12 +1,13 @@
 """The finite network of an `Architecture`."""
 
 import math
+from typing import cast
 
 import torch
 from torch import nn
 
 from gntk_bench.architecture import Architecture
-from gntk_bench.networks.batches import Batch
+from gntk_bench.networks.batches import Batch, Operator
 from gntk_bench.networks.recipe import Recipe
 
 
@@ -66,7 +67,7 @@ class GraphNetwork(nn.Module):
         for number, block in enumerate(self.blocks):
             h = states[-1]
             parts = [
-                operator.maximum(h) if rule == "max" else operator @ h
+                cast(Operator, operator).maximum(h) if rule == "max" else operator @ h
                 for rule, operator in zip(self.arch.rules, batch.rules, strict=True)
             ]
             if self.eps is not None:

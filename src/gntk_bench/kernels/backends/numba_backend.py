@@ -13,7 +13,7 @@ from gntk_bench.kernels.backends.simd import LANES
 from gntk_bench.kernels.backends.tables import Tables, flatten
 from gntk_bench.kernels.panels import Panels
 
-_PANEL = 128
+_SMALLEST_PANEL = 128  # larger panels share more colours; a strip of this one fits the first cache
 
 
 class NumbaBackend(Backend):
@@ -28,14 +28,14 @@ class NumbaBackend(Backend):
         return torch.get_num_threads()
 
     def capacity(self, classes: int) -> int:
-        return max(_PANEL, -(-classes // LANES) * LANES)
+        return max(_SMALLEST_PANEL, -(-classes // LANES) * LANES)
 
     def slots(self, filled: np.ndarray, capacities: np.ndarray) -> np.ndarray:
         return -(-filled // LANES) * LANES
 
     def tile_edge(self, slots: int) -> int:
         """Enough tiles to keep every thread busy, each large enough to dwarf Python's share."""
-        return max(512, min(2048, slots // (4 * math.isqrt(4 * self.workers))))
+        return max(768, min(2048, slots // math.isqrt(32 * self.workers)))
 
     def bytes_per_pair(self, rules: int) -> int:
         return (4 * rules + 1) * self.dtype.itemsize
@@ -61,9 +61,9 @@ class NumbaBackend(Backend):
                 strip=_aligned(max(height, width) * ROW, dtype),
                 square=_aligned(LANES * ROW, dtype),
                 inputs=_aligned(features * LANES, dtype),
-                partial=_aligned(self.most_pieces * max(height, width), dtype),
+                partial=_aligned(self.most_pieces // LANES * max(height, width) * ROW, dtype),
             )
-            scratch.inputs[:] = 0
+            scratch.inputs[:] = scratch.square[:] = 0
             shape = len(rows.blocks), len(rows.pieces(tile.rows)), len(cols.pieces(tile.cols))
             pooled = np.zeros(shape)
             bounds = tile.rows.start, tile.rows.stop, tile.cols.start, tile.cols.stop

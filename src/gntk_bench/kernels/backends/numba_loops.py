@@ -28,7 +28,7 @@ class Scratch(NamedTuple):
     strip: np.ndarray  # [rows, ROW]
     square: np.ndarray  # [LANES, ROW]: roots in flight, or rows about to be transposed
     inputs: np.ndarray  # [width, LANES]: a strip's input features, dense; zero between uses
-    partial: np.ndarray  # [row pieces, columns]: Theta, pooled along the rows
+    partial: np.ndarray  # [row pieces / LANES, columns, ROW]: Theta, pooled along the rows
 
 
 # Nothing here allocates, so reference counting, which threads would contend for, is left out.
@@ -199,11 +199,14 @@ def _spread(
 def _pool_rows(
     rows: Tables, block: int, panel: int, col: int, width: int, scratch: Scratch
 ) -> None:
+    _, strip, square, _, partial = scratch
     theta = LANES - rows.offsets[block, panel] * ROW
-    first = rows.first_pool[block] + rows.first_piece[panel]
-    for piece in range(rows.first_piece[panel + 1] - rows.first_piece[panel]):
-        pooled = _product(rows, first + piece, scratch.strip, theta, ROW)
-        store(scratch.partial, piece * width + col, pooled)
+    pooling = rows.first_pool[block] + rows.first_piece[panel]
+    pieces = rows.first_piece[panel + 1] - rows.first_piece[panel]
+    for first in range(0, pieces, LANES):
+        for piece in range(min(LANES, pieces - first)):
+            store(square, piece * ROW, _product(rows, pooling + first + piece, strip, theta, ROW))
+        simd.transpose(square, 0, partial, (first // LANES * width + col) * ROW, ROW)
 
 
 @_function
@@ -217,14 +220,14 @@ def _pool_columns(
     target: np.ndarray,
 ) -> None:
     left, width = _span(cols, block, col_panel)
-    first = cols.first_pool[block] + cols.first_piece[col_panel]
-    for j in range(cols.first_piece[col_panel + 1] - cols.first_piece[col_panel]):
-        for i in range(rows.first_piece[row_panel + 1] - rows.first_piece[row_panel]):
-            total = 0.0
-            for entry in range(cols.pointers[first + j], cols.pointers[first + j + 1]):
-                place = np.uint64(i * width + cols.sources[entry] - left)
-                total += cols.weights[entry] * scratch.partial[place]
-            target[i, j] = total
+    pooling = cols.first_pool[block] + cols.first_piece[col_panel]
+    pieces = rows.first_piece[row_panel + 1] - rows.first_piece[row_panel]
+    for first in range(0, pieces, LANES):
+        origin = (first // LANES * width - left) * ROW
+        for j in range(cols.first_piece[col_panel + 1] - cols.first_piece[col_panel]):
+            store(scratch.square, 0, _product(cols, pooling + j, scratch.partial, origin, ROW))
+            for i in range(min(LANES, pieces - first)):
+                target[first + i, j] = scratch.square[i]
 
 
 @_inline

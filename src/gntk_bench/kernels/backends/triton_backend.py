@@ -22,8 +22,10 @@ from gntk_bench.sparse import owners_of
 ON_CHIP = (32, 64)  # the capacities that fit
 _STREAMED_CAPACITY = 512
 _PADDING = 128  # streamed planes are padded to a multiple of every program's side
-_SHAPES = {False: (4, 128, 4), True: (16, 64, 4)}
-_WARPS = {1024: 2, 2048: 4, 4096: 8}
+# Measured best on an H200: a program's rows, columns and warps, by whether it transposes;
+# and the pairs of slots that each warp holds on chip.
+_SHAPES = {False: (2, 128, 2), True: (8, 128, 4)}
+_PAIRS_PER_WARP = 512
 
 
 class TritonBackend(Backend):
@@ -153,7 +155,7 @@ def _pool_on_chip(down: _Side, across: _Side, tile: Tile) -> torch.Tensor:
         N=across_height,
         PIECES=TritonBackend.most_pieces,
         BIASED=down.terms.numel() > 0,
-        num_warps=_WARPS[height * across_height],
+        num_warps=height * across_height // _PAIRS_PER_WARP,
     )
     return pooled
 
