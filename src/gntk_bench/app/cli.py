@@ -10,6 +10,7 @@ from omegaconf import DictConfig
 
 from gntk_bench.app import schema
 from gntk_bench.app.messages import explain
+from gntk_bench.app.sweep import close_sweep
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds conf/ inside the package; a checkout has it at the top.
@@ -43,4 +44,7 @@ def _launch(command: str, config_name: str) -> None:
 
     schema.register()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and `main` words them
-    hydra.main(str(CONFIG_FOLDER), config_name, version_base="1.3")(task)()
+    try:
+        hydra.main(str(CONFIG_FOLDER), config_name, version_base="1.3")(task)()
+    finally:
+        close_sweep("FAILED")

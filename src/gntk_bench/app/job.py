@@ -12,7 +12,7 @@ from gntk_bench.app.messages import explain
 from gntk_bench.app.records import FAILURE, RESULT, write_record
 from gntk_bench.app.sweep import INVOCATION, PARENT_RUN
 from gntk_bench.app.tracking import Store
-from gntk_bench.reporting.summary import describe
+from gntk_bench.reporting.summary import describe, describe_job
 
 log = logging.getLogger(__name__)
 _file_log = logging.getLogger("traceback")  # outside gntk_bench, so the console does not show it
@@ -27,7 +27,7 @@ def run_job(config: DictConfig) -> None:
     params = {group: hydra.runtime.choices[group] for group in NAMED_GROUPS}
     overrides = [o for o in hydra.overrides.task if o.partition("=")[0] not in NAMED_GROUPS]
     header = {"params": params, "overrides": overrides, "invocation": os.environ.get(INVOCATION)}
-    log.info("%s", " ".join([*(f"{group}={name}" for group, name in params.items()), *overrides]))
+    log.info("%s", describe_job(header))
     logging.captureWarnings(True)
     try:
         store = Store.open(config.tracking.uri, config.tracking.experiment, hydra.runtime.cwd)

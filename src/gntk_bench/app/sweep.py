@@ -1,5 +1,6 @@
 """What happens round the jobs: the parent run before them, and the table after."""
 
+import json
 import os
 import sys
 import uuid
@@ -12,11 +13,13 @@ from omegaconf import DictConfig
 from gntk_bench.app.messages import explain
 from gntk_bench.app.records import FAILURE, RESULT, read_record
 from gntk_bench.app.tracking import Store
-from gntk_bench.reporting.summary import side_by_side
+from gntk_bench.reporting.summary import describe_job, side_by_side
 
 # Launchers hand the environment to their jobs, and nothing else of ours.
 INVOCATION = "GNTK_BENCH_INVOCATION"
 PARENT_RUN = "GNTK_BENCH_PARENT_RUN"
+_STORE = "GNTK_BENCH_STORE"
+_DASHBOARD = "`gntk-bench ui` opens the dashboard."
 
 
 class Summary(Callback):
@@ -36,23 +39,27 @@ class Summary(Callback):
         self.on_run_start(config)
         tracking = config.tracking
         try:
-            self._store = Store.open(tracking.uri, tracking.experiment, config.hydra.runtime.cwd)
-            name = " ".join(["sweep", *config.hydra.overrides.task])
-            os.environ[PARENT_RUN] = self._store.start_sweep(name)
+            store = Store.open(tracking.uri, tracking.experiment, config.hydra.runtime.cwd)
+            parent = store.start_sweep(" ".join(["sweep", *config.hydra.overrides.task]))
         except Exception as error:
             sys.exit(f"error: {explain(error) or error}")
+        os.environ |= {PARENT_RUN: parent, _STORE: json.dumps([tracking.uri, tracking.experiment])}
 
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
         results, failures = _collect(Path(config.hydra.runtime.cwd, config.hydra.sweep.dir))
         if results:
             print(f"\n{side_by_side(results)}\n\nSaved in {config.hydra.sweep.dir}; {_DASHBOARD}")
-        self._store.end(os.environ.pop(PARENT_RUN), "FAILED" if failures else "FINISHED")
+        close_sweep("FAILED" if failures else "FINISHED")
         if failures:
-            lines = [f"error: {' '.join(f['params'].values())}: {f['error']}" for f in failures]
+            lines = [f"error: {describe_job(f)}: {f['error']}" for f in failures]
             sys.exit("\n".join(lines))
 
 
-_DASHBOARD = "`gntk-bench ui` opens the dashboard."
+def close_sweep(status: str) -> None:
+    """End the parent run, if one is open. Hydra skips `on_multirun_end` when it fails itself."""
+    if parent := os.environ.pop(PARENT_RUN, None):
+        uri, experiment = json.loads(os.environ.pop(_STORE))
+        Store.open(uri, experiment, Path.cwd()).end(parent, status)
 
 
 def _collect(folder: Path) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 _ARRAYS = ("values", "positions")
+_NOT_CACHED = "the kernel could not be cached in %s: %s"
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,13 @@ class StackCache:
     def get(self, key: str, depth: int, compute: Callable[[], Stack]) -> tuple[Stack, bool]:
         """A stack that reaches `depth` or further, and whether it was already there."""
         home = self.folder / f"v{FORMAT}" / key
-        home.mkdir(parents=True, exist_ok=True)
-        with FileLock(home / "lock"):  # a second job waits for the first, and then reads
+        try:
+            home.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(home / "lock").acquire()  # a second job waits, and then reads
+        except OSError as error:
+            log.warning(_NOT_CACHED, self.folder, error)
+            return compute(), False
+        with lock:
             stored = sorted(int(path.name) for path in home.iterdir() if path.name.isdecimal())
             for entry in (home / str(found) for found in stored if found >= depth):
                 if _is_intact(entry):
@@ -54,7 +60,7 @@ class StackCache:
             try:
                 _write(stack, home / str(depth))
             except OSError as error:
-                log.warning("the kernel could not be cached in %s: %s", self.folder, error)
+                log.warning(_NOT_CACHED, self.folder, error)
                 return stack, False
             return _open(home / str(depth)), False
 

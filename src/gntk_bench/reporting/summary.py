@@ -16,6 +16,12 @@ def score_text(result: Result) -> str:
     return f"{100 * mean:.1f} ± {100 * std:.1f}"
 
 
+def describe_job(record: Result) -> str:
+    """The job as it would be typed."""
+    groups = [f"{group}={option}" for group, option in record["params"].items()]
+    return " ".join(groups + record["overrides"])
+
+
 def describe(result: Result) -> str:
     caveat = " (selected on the test folds)" if result["selected_on_test"] else ""
     return f"{result['metric']} {score_text(result)}{caveat} in {_seconds_text(result)} s"

@@ -1,0 +1,172 @@
+import re
+import socket
+import subprocess
+import sys
+from dataclasses import asdict
+from types import SimpleNamespace
+
+import pytest
+import torch
+import yaml
+
+from gntk_bench import Architecture
+from gntk_bench.app.cli import CONFIG_FOLDER
+from gntk_bench.app.schema import ArchConfig
+from gntk_bench.evaluation.timing import STAGES
+from gntk_bench.networks.recipe import Recipe
+from tests.app.conftest import SMALL
+
+
+def test_a_sweep_ends_with_one_side_by_side_table(sweep):
+    assert sweep.status == 0, sweep.err
+    assert re.search(r"gnn accuracy +gnn seconds +gntk accuracy +gntk seconds", sweep.out)
+    for result in sweep.results:
+        (row,) = re.findall(f"motifs +{result['params']['arch']} .*", sweep.out)
+        assert f"{100 * result['metrics']['accuracy']:.1f} ± " in row
+    assert re.search(r"jk .*\(\+\d+\.\d cached\)", sweep.out)  # it shares gcn's pass
+
+
+def test_a_sweep_prints_no_librarys_noise_and_leaves_no_stray_folder(sweep):
+    ours = r"dataset=|  (45 graphs|node features|preparing|selecting|accuracy)"
+    assert [line for line in sweep.err.splitlines() if not re.match(ours, line)] == []
+    left = {path.name for path in sweep.folder.iterdir()} - {"mlflow.db.lock"}
+    assert left == {"cache", "mlartifacts", "mlflow.db", "multirun"}
+
+
+def test_results_hold_the_contract_and_share_their_folds(sweep):
+    assert len(sweep.results) == 6
+    for result in sweep.results:
+        seconds, folds = result["seconds"], result["folds"]
+        assert result["format"] == 1
+        assert seconds["total"] == pytest.approx(sum(seconds[s] for s in STAGES), abs=1e-3)
+        assert (seconds["kernel"] > 0) == (result["params"]["method"] == "gntk")
+        hits = [p == y for f in folds for p, y in zip(f["predictions"], f["labels"], strict=True)]
+        assert result["metrics"]["accuracy"] == pytest.approx(sum(hits) / 45)
+        assert [f["test"] for f in folds] == [f["test"] for f in sweep.results[0]["folds"]]
+        assert result["provenance"]["versions"]["torch"] == torch.__version__
+
+
+def test_mlflow_mirrors_each_job_under_one_parent(sweep):
+    parent, *children = sweep.runs
+    assert "method" not in parent.data.params
+    for run, result in zip(children, sweep.results, strict=True):
+        assert run.info.status == parent.info.status == "FINISHED"
+        assert run.data.tags["mlflow.parentRunId"] == parent.info.run_id
+        assert result["params"].items() <= run.data.params.items()
+        assert run.data.metrics["accuracy"] == result["metrics"]["accuracy"]
+        assert run.data.metrics["seconds.total"] == result["seconds"]["total"]
+        curves = {name for name in run.data.metrics if name.startswith("curve.")}
+        learns = result["params"]["method"] == "gnn"
+        assert curves == ({"curve.train_loss", "curve.validation_accuracy"} if learns else set())
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "gntk_bench", "--help"],
+        capture_output=True,
+        text=True,
+    )
+    assert "arch: gcn, gin, jk" in done.stdout
+    assert not re.search(r"\| +(torch|mlflow|sklearn|scipy|numba)$", done.stderr, re.MULTILINE)
+
+
+def test_the_configs_defaults_are_the_librarys():
+    assert asdict(ArchConfig()) == asdict(Architecture())
+    assert yaml.safe_load((CONFIG_FOLDER / "recipe/default.yaml").read_text()) == asdict(Recipe())
+
+
+def test_the_quickstart_sweeps_without_a_flag(command):
+    done = command("experiment=quickstart", *SMALL)
+    assert [r["params"]["method"] for r in done.results] == ["gnn", "gntk"] * 2
+
+
+def test_the_paper_protocol_says_that_it_selects_on_the_test_folds(command):
+    done = command("protocol=paper", "classifier=ridge", "search=quick", *SMALL)
+    assert "Selected on the test folds" in done.out
+    assert done.results[0]["selected_on_test"]
+    assert done.results[0]["candidates"] == 6 * 2 * 120
+
+
+def test_the_paper_recipe_is_17500_steps(command):
+    config = yaml.safe_load(command("recipe=paper", "--cfg", "job", "--resolve").out)
+    assert config["trainer"]["max_epochs"] * config["recipe"]["steps_per_epoch"] == 17_500
+
+
+def test_one_yaml_file_gives_a_network_a_twin_a_kernel_and_a_check(command, tmp_path):
+    (tmp_path / "mine/arch").mkdir(parents=True)
+    rules = "[mean, {_target_: gntk_bench.propagation.identity}]"
+    (tmp_path / "mine/arch/my_net.yaml").write_text(f"blocks: 1\naggregate: {rules}\nbias_std: 0.5")
+    done = command("--config-dir", "mine", "-m", "arch=my_net", "method=gnn,twin,gntk", *SMALL)
+    assert [r["config"]["arch"]["bias_std"] for r in done.results] == [0.5] * 3
+    checked = command("check", "--config-dir", "mine", "arch=my_net")
+    assert checked.status == 0
+    assert "width 512" in checked.out
+    assert (tmp_path / "check/my_net.png").read_bytes().startswith(b"\x89PNG")
+
+    (tmp_path / "mine/arch/my_net.yaml").write_text("mlp_layer: 2")
+    command("--config-dir", "mine", "arch=my_net").assert_one_line_error("my_net", "mlp_layer")
+
+
+def test_check_fails_where_the_twin_does_not_converge(command, monkeypatch):
+    monkeypatch.setattr("gntk_bench.networks.gnn.math", SimpleNamespace(sqrt=lambda x: x**0.5 / 2))
+    done = command("check", "arch=gcn", "arch.blocks=1")
+    assert "NO" in done.out
+    done.assert_one_line_error("does not converge")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("arch.blokcs=2", "blokcs"),
+        ("dataset.grpahs=2", "grpahs"),
+        ("+method.foo=2", "foo"),
+        ("arch.blocks=many", "arch.blocks many"),
+        ("arch.blocks=0", "arch.blocks at least 1"),
+        ("arch=gat", "arch=gat gcn, gin"),
+        ("recipe.dropout=1.5", "recipe.dropout"),
+        ("classifier.smallest=-1", "classifier.smallest"),
+        ("+search.depth=[1]", "search depth"),
+        ("dataset=file", "dataset.path required"),
+        ("dataset=file dataset.path=absent.txt", "absent.txt"),
+        ("dataset.graphs=9", "class only 3 graphs protocol.folds"),
+        ("method=gnn +trainer.max_epoch=1", "trainer max_epoch"),
+        ("dataset=mutag arch.aggregate=max method=gntk", "no closed-form kernel method=gnn"),
+        ("check arch.aggregate=max", "no closed-form kernel"),
+        ("ui", "run an experiment"),
+    ],
+)
+def test_a_bad_setting_is_one_line_that_names_it(command, arguments, words):
+    command(*arguments.split()).assert_one_line_error(*words.split())
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+@pytest.mark.parametrize(
+    "arguments", ["method=gnn trainer.accelerator=gpu", "backend.device=cuda", "backend=triton"]
+)
+def test_asking_for_an_absent_gpu_is_one_line(command, arguments, monkeypatch):
+    monkeypatch.delenv("TRITON_INTERPRET")
+    command(*arguments.split()).assert_one_line_error(
+        "triton" if "triton" in arguments else "0 GPUs"
+    )
+
+
+def test_a_missing_data_set_with_no_network_is_one_line_and_a_failed_run(process, monkeypatch):
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("GNTK_BENCH_MIRROR", f"http://127.0.0.1:{unserved.getsockname()[1]}")
+        done = process("dataset=mutag")
+    done.assert_one_line_error("cannot download", "GNTK_BENCH_DATA")
+    (run,) = done.runs
+    assert (run.info.status, run.data.params["dataset"]) == ("FAILED", "mutag")
+
+
+def test_a_sweep_runs_its_other_jobs_and_then_fails(command):
+    done = command("-m", "arch.aggregate=max,sum", *SMALL)
+    done.assert_one_line_error("arch.aggregate=max", "no closed-form kernel")
+    assert [run.info.status for run in done.runs] == ["FAILED", "FAILED", "FINISHED"]
+
+
+def test_a_sweep_that_cannot_be_composed_leaves_no_run_open(command):
+    done = command("-m", "arch=gin,gat")
+    done.assert_one_line_error("arch=gat")
+    assert "RUNNING" not in [run.info.status for run in done.runs]

@@ -1,0 +1,74 @@
+import math
+from dataclasses import replace
+
+import pytest
+import torch
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from gntk_bench import Architecture, gntk
+from gntk_bench.app import schema
+from gntk_bench.app.build import build_architecture
+from gntk_bench.app.cli import CONFIG_FOLDER
+from gntk_bench.kernels.backends import torch_backend
+from gntk_bench.propagation import neighbourhood_mean
+from gntk_bench.studies.convergence import check_convergence
+
+JK = Architecture(blocks=2, aggregate="mean", jumping_knowledge=True)
+
+
+def converges(arch, **options):
+    return all(depth.passed for depth in check_convergence(arch, **options))
+
+
+@pytest.mark.parametrize("name", sorted(p.stem for p in (CONFIG_FOLDER / "arch").glob("*.yaml")))
+def test_every_shipped_architecture_converges(name):
+    schema.register()
+    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
+        config = compose("check", [f"arch={name}"])
+    assert converges(build_architecture(OmegaConf.to_container(config.arch)))
+
+
+def test_the_extensions_converge():
+    rules = ["self", "symmetric"]
+    assert converges(replace(JK, aggregate=rules, self_weight=2, bias_std=1, pool="mean"))
+
+
+def jk_without_the_input(graphs, arch):
+    pooled = torch.stack([torch.as_tensor(g.features.sum(axis=0)) for g in graphs])
+    return gntk(graphs, arch=arch) - pooled @ pooled.T
+
+
+def transposed_mean(graphs, arch):
+    return gntk(graphs, arch=replace(arch, aggregate=lambda g, w: neighbourhood_mean(g, w).T))
+
+
+def doubled(graphs, arch):
+    return 2 * gntk(graphs, arch=arch)
+
+
+def input_counted_as_a_block(graphs, arch):
+    return gntk(graphs, arch=replace(arch, blocks=max(1, arch.blocks - 1)))
+
+
+def appendix_a_formula(graphs, arch):
+    def without_the_cosine(correlation):
+        angle = correlation.clamp(-1, 1).acos()
+        return (angle.sin() + math.pi - angle) / math.pi, 1 - angle / math.pi
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch_backend, "relu_layer", without_the_cosine)
+        return gntk(graphs, arch=arch, backend="torch")
+
+
+@pytest.mark.parametrize(
+    "bug",
+    [jk_without_the_input, transposed_mean, doubled, input_counted_as_a_block, appendix_a_formula],
+)
+def test_a_planted_bug_fails_the_check(bug):
+    assert not converges(JK, kernel=bug)
+
+
+def test_gin_without_the_input_fails_though_that_moves_its_kernel_by_under_a_percent():
+    gin = Architecture(blocks=1, mlp_layers=2, jumping_knowledge=True)  # the check's first row
+    assert not converges(gin, kernel=jk_without_the_input)
