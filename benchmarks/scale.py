@@ -3,7 +3,6 @@
 import argparse
 import multiprocessing
 import resource
-import zipfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -12,16 +11,11 @@ import numpy as np
 import torch
 
 from benchmarks.workloads import Workload, load, timed
-from gntk_bench import gntk
-from gntk_bench.data.text import read_text
+from gntk_bench import gntk, load_graphs
 
 
 def whole(workload: Workload, archive: Path | None = None) -> str:
-    if archive:
-        with zipfile.Path(archive, "DD/DD.txt").open(encoding="utf-8") as lines:
-            graphs = read_text(lines, "DD", "auto")
-    else:
-        graphs = workload.graphs()
+    graphs = load_graphs(archive) if archive else workload.graphs()
     gntk(graphs[:2], arch=workload.arch)
     seconds, _ = timed(partial(gntk, graphs, arch=workload.arch))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9

@@ -1,5 +1,6 @@
 defaults:
   - check_schema
+  - quiet
   - arch: gin
   - _self_
 
@@ -9,16 +10,6 @@ check:
   plot: check/${hydra:runtime.choices.arch}.png
 
 hydra:
-  output_subdir: null
-  run:
-    dir: .
-  job_logging:
-    handlers:
-      file:
-        delay: true
-    root:
-      handlers: [console]
-      level: WARNING
   help:
     template: |
       gntk-bench check [--config-dir FOLDER] arch=NAME

@@ -14,6 +14,7 @@ defaults:
   - experiment: null
 
 seed: 0
+save_model: false  # refit the choice on all the data, and save it for gntk-bench predict
 threads: null  # null: one for each core
 
 task:
@@ -63,6 +64,8 @@ hydra:
 
         gntk-bench ui       open the MLflow dashboard on the results
         gntk-bench check    show a twin's empirical NTK converging to its kernel
+        gntk-bench inspect  show what is read from a data set, and what its kernel would cost
+        gntk-bench predict  apply a saved model to new graphs
 
       Choose with group=option:
 

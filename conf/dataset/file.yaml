@@ -1,3 +1,6 @@
+defaults:
+  - /reading@_here_
+  - _self_
+
 _target_: gntk_bench.data.dataset.FileSource
 path: ???
-features: auto  # or labels, degrees, attributes, or a list of these

@@ -6,12 +6,25 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gntk_bench.architecture import Architecture
     from gntk_bench.data.load import load_graphs
+    from gntk_bench.estimators import GNTKClassifier, GNTKRegressor, GNTKTransformer
     from gntk_bench.kernels.gntk import gntk
 
-__all__ = ["Architecture", "gntk", "load_graphs"]
+__all__ = [
+    "Architecture",
+    "GNTKClassifier",
+    "GNTKRegressor",
+    "GNTKTransformer",
+    "gntk",
+    "load_graphs",
+]
 
 # Imported on first use, so that `gntk-bench --help` does not wait for torch.
-_HOMES = {"Architecture": "architecture", "gntk": "kernels.gntk", "load_graphs": "data.load"}
+_HOMES = {
+    "Architecture": "architecture",
+    "gntk": "kernels.gntk",
+    "load_graphs": "data.load",
+    **dict.fromkeys(("GNTKClassifier", "GNTKRegressor", "GNTKTransformer"), "estimators"),
+}
 
 
 def __getattr__(name: str) -> Any:

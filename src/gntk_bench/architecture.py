@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from gntk_bench.errors import InputError, require_choice, require_integer, require_number
 from gntk_bench.graphs import GraphSet
-from gntk_bench.propagation import RULES, Rule, propagation_matrix
+from gntk_bench.propagation import RULES, Rule, propagation_matrix, split_by_edge_label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +59,9 @@ class Architecture:
         return range(0 if self.jumping_knowledge else self.blocks, self.blocks + 1)
 
     def propagation(self, graphs: GraphSet) -> list[csr_array]:
-        """One block-diagonal `[nodes, nodes]` matrix for each rule."""
-        return [propagation_matrix(rule, graphs, self.self_weight) for rule in self.rules]
+        """One block-diagonal `[nodes, nodes]` matrix for each rule, or several with edge labels."""
+        matrices = (propagation_matrix(rule, graphs, self.self_weight) for rule in self.rules)
+        return [part for matrix in matrices for part in split_by_edge_label(matrix, graphs)]
 
     def pooling_weights(self, graphs: GraphSet) -> np.ndarray:
         """`[nodes]`: each node's weight in its graph's readout."""

@@ -14,14 +14,15 @@ def fingerprint(*parts: object) -> str:
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, GraphSet):
-            part = fingerprint(part.offsets, part.features, part.adjacency)
+            masks = (part.edge_types or {}).values()
+            part = fingerprint(part.offsets, part.features, part.adjacency, *masks)
         elif isinstance(part, csr_array):
             pointers, columns = (
                 a.astype(np.int32, copy=False) for a in (part.indptr, part.indices)
             )
             part = fingerprint(pointers, columns, part.data)
         elif isinstance(part, np.ndarray):
-            content = hashlib.sha256(np.ascontiguousarray(part).view(np.uint8)).hexdigest()
+            content = hashlib.sha256(np.ascontiguousarray(part).view(np.uint8).data).hexdigest()
             part = part.dtype.str, part.shape, content
         digest.update(json.dumps([part], sort_keys=True).encode())
     return digest.hexdigest()[:32]

@@ -56,6 +56,15 @@ def propagation_matrix(rule: str | Rule, graphs: GraphSet, self_weight: float) -
     return sparse.block_diag(blocks, format="csr")
 
 
+def split_by_edge_label(matrix: csr_array, graphs: GraphSet) -> list[csr_array]:
+    """Parts that add up to `matrix`: what lies on no edge (a node's own weight), then each label's.
+
+    A label that a graph lacks has an empty part, so no kernel value depends on the other graphs.
+    """
+    parts = [matrix.multiply(mask).tocsr() for mask in (graphs.edge_types or {}).values()]
+    return [matrix - sum(parts[1:], parts[0]), *parts] if parts else [matrix]
+
+
 def _checked(rule: Rule, graph: GraphSet, self_weight: float) -> csr_array:
     matrix = csr_array(rule(graph, self_weight)).astype(np.float64)
     if matrix.shape != graph.adjacency.shape:

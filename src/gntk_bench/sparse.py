@@ -68,11 +68,16 @@ def csr_tensor(
     device: torch.device,
     dtype: torch.dtype,
 ) -> torch.Tensor:
-    parts = (pointers, torch.int32), (columns, torch.int32), (values, dtype)
+
+    def upload(array: np.ndarray, kind: torch.dtype) -> torch.Tensor:
+        return torch.as_tensor(array, dtype=kind).to(device, non_blocking=True)
+
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
         return torch.sparse_csr_tensor(
-            *(torch.as_tensor(a, dtype=kind).to(device, non_blocking=True) for a, kind in parts),
+            upload(pointers, torch.int32),
+            upload(columns, torch.int32),
+            upload(values, dtype),
             size=(len(pointers) - 1, width),
             check_invariants=False,
         )
@@ -82,3 +87,8 @@ def sparse_product(matrix: torch.Tensor, dense: torch.Tensor) -> torch.Tensor:
     """`matrix @ dense`, without first filling the result with zeros."""
     result = dense.new_empty(matrix.shape[0], dense.shape[1])
     return torch.addmm(result, matrix, dense, beta=0, out=result)
+
+
+def inverse(values: np.ndarray) -> np.ndarray:
+    """One over each scale, and zero for zero: what has no variance passes nothing on."""
+    return np.divide(1.0, values, out=np.zeros_like(values), where=values > 0)

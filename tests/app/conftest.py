@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -60,17 +61,29 @@ def sweep(tmp_path_factory):
     return as_a_process(folder, "-m", "arch=gin,gcn,jk", "method=gnn,gntk", *SMALL)
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Creating MLflow's tables takes seconds, and copying them none."""
+    folder = tmp_path_factory.mktemp("store")
+    Store.open("sqlite:///mlflow.db", "Default", folder)
+    return folder / "mlflow.db"
+
+
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
+def command(tmp_path, monkeypatch, capsys, empty_store):
     """The command in this process, which spares ten seconds of imports."""
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["gntk-bench", *map(str, arguments)])
+        if arguments[0] not in ("ui", "inspect") and not (tmp_path / "mlflow.db").exists():
+            shutil.copy(empty_store, tmp_path)
         status, message = 0, ""
         try:
             cli.main()
         except SystemExit as stop:
-            status, message = (1, f"{stop.code}\n") if isinstance(stop.code, str) else (stop.code, "")
+            status, message = (
+                (1, f"{stop.code}\n") if isinstance(stop.code, str) else (stop.code, "")
+            )
         out, err = capsys.readouterr()
         return Done(status, out, err + message, tmp_path)
 

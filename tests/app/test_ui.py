@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,11 @@ from playwright.sync_api import expect, sync_playwright
 
 OFFLINE = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-    *("--disable-quic", "--no-first-run", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+    *(
+        "--disable-quic",
+        "--no-first-run",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ),
 ]
 
 
@@ -30,11 +33,13 @@ def test_the_printed_address_shows_each_methods_accuracy_and_seconds(sweep, need
                 page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
                 page.goto(address)
                 for result in sweep.results:
-                    row = page.get_by_role("row").filter(has_text=str(result["seconds"]["total"]))
+                    cell = page.get_by_text(str(result["seconds"]["total"]), exact=True)
+                    row = page.locator("[role=row]").filter(has=cell)
                     expect(row).to_contain_text(result["params"]["method"], timeout=60_000)
                     expect(row).to_contain_text(result["params"]["arch"])
-                    accuracy = re.sub(r"\.0$", "", str(result["metrics"]["accuracy"]))
-                    expect(row).to_contain_text(accuracy)
+                    expect(row).to_contain_text(
+                        str(result["metrics"]["accuracy"]).removesuffix(".0")
+                    )
                 page.screenshot(path=tmp_path / "dashboard.png")
         finally:
             ui.terminate()

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from gntk_bench import Architecture, gntk
+from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.data.motifs import MotifSource
 from gntk_bench.evaluation.protocols import Contest, Nested, Paper
 from gntk_bench.evaluation.result import summarise
 from gntk_bench.evaluation.splits import complete
 from gntk_bench.evaluation.tasks import TaskOptions
 from gntk_bench.evaluation.timing import Clock
-from gntk_bench.graphs import as_graph_set
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.cache import StackCache
 from gntk_bench.methods import gntk as gntk_method
@@ -63,7 +63,8 @@ def test_a_folds_test_labels_change_nothing_that_it_chooses_or_predicts(name, mo
     for key in ("choice", "predictions", "curves"):
         assert before[0][key] == after[0][key]
     assert before[0]["labels"] != after[0]["labels"]
-    assert before[1]["predictions"] != after[1]["predictions"]  # there they are training labels
+    # In the other fold they are training labels, and do matter.
+    assert any(before[1][key] != after[1][key] for key in ("predictions", "curves"))
 
 
 def test_random_labels_score_at_chance_when_nested_and_above_it_when_chosen_on_test():

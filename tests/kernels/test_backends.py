@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from gntk_bench import Architecture, gntk
-from gntk_bench.graphs import as_graph_set
+from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.gntk import gram_stack
 from gntk_bench.propagation import neighbourhood_mean

@@ -12,8 +12,8 @@ from torch_geometric.data import Batch, Data, InMemoryDataset
 
 import gntk_bench
 from gntk_bench import Architecture, gntk
+from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.errors import InputError
-from gntk_bench.graphs import as_graph_set
 from gntk_bench.kernels import tiling
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.pieces import compress, split_large

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.kernel_ridge import KernelRidge
+from sklearn import linear_model
 from sklearn.svm import SVC, SVR
 
 from gntk_bench.evaluation.tasks import Task
@@ -41,15 +41,14 @@ def test_a_fit_at_the_iteration_limit_is_marked():
     assert (limited.at_limit, free.at_limit) == (True, False)
 
 
-def test_ridge_equals_scikit_learns_at_every_penalty():
-    samples, cross, task = problem(3, conflicts=4)
-    goals = np.eye(3)[samples.targets]
-    mean = np.average(goals, axis=0, weights=samples.weights)
-    grid = Ridge().grid
+def test_ridge_equals_scikit_learns_on_explicit_features_at_every_penalty():
+    samples, _, task = problem(3, conflicts=4)
+    points, new = np.random.default_rng(0).normal(1, size=(2, 44, 7))
+    samples = Samples(points @ points.T, np.arange(44), samples.targets, samples.weights)
+    grid = Ridge(smallest=1e-4).grid
     for penalty, machine in zip(grid, Ridge().path(samples, task, grid), strict=True):
-        plain = KernelRidge(alpha=penalty, kernel="precomputed")
-        plain.fit(samples.gram, goals - mean, samples.weights)
-        np.testing.assert_allclose(machine.scores(cross, 3), plain.predict(cross) + mean, atol=1e-6)
+        plain = linear_model.Ridge(penalty).fit(points, np.eye(3)[samples.targets], samples.weights)
+        np.testing.assert_allclose(machine.scores(new @ points.T, 3), plain.predict(new), atol=1e-6)
 
 
 def test_support_vector_regression_is_scikit_learns_on_standardised_targets():
@@ -57,6 +56,8 @@ def test_support_vector_regression_is_scikit_learns_on_standardised_targets():
     values = 100 + 7 * np.random.default_rng(0).normal(size=40)
     samples = Samples(samples.gram, samples.rows, values, np.ones(40))
     (machine,) = SVM().path(samples, Task(None, "rmse"), [3.0])
-    plain = SVR(C=3, kernel="precomputed").fit(samples.gram, (values - values.mean()) / values.std())
+    plain = SVR(C=3, kernel="precomputed").fit(
+        samples.gram, (values - values.mean()) / values.std()
+    )
     expected = plain.predict(cross) * values.std() + values.mean()
     np.testing.assert_allclose(machine.scores(cross, 1)[:, 0], expected, rtol=1e-4)

@@ -4,7 +4,8 @@ import torch
 
 from benchmarks.training import gradient_gap
 from gntk_bench import Architecture
-from gntk_bench.graphs import GraphSet, as_graph_set
+from gntk_bench.conversion.sets import as_graph_set
+from gntk_bench.graphs import GraphSet
 from gntk_bench.networks.batches import Batcher
 from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.recipe import Recipe
@@ -22,7 +23,9 @@ def batch_of(graphs, arch, which=None):
 @pytest.mark.parametrize("count", [8, 80])  # pooled densely, and sparsely
 def test_gradients_equal_those_of_pygs_ginconv(count):
     graphs = as_graph_set(random_graphs(0, [3, 7, 1, 12] * (count // 4), continuous=True))
-    labelled = GraphSet(graphs.features, graphs.adjacency, graphs.offsets, None, np.arange(count) % 2)
+    labelled = GraphSet(
+        graphs.features, graphs.adjacency, graphs.offsets, None, np.arange(count) % 2
+    )
     assert gradient_gap(labelled, CPU) < 1e-10
 
 
@@ -33,7 +36,9 @@ def test_an_asymmetric_rule_has_the_right_gradient():
 
 
 def test_max_takes_the_largest_in_each_closed_neighbourhood():
-    batch = batch_of([graph([(0, 1), (1, 2)], [[-3], [-2], [5], [-1]])], Architecture(aggregate="max"))
+    batch = batch_of(
+        [graph([(0, 1), (1, 2)], [[-3], [-2], [5], [-1]])], Architecture(aggregate="max")
+    )
     assert batch.rules[0].maximum(batch.features).flatten().tolist() == [-2, 5, 5, -1]
 
 

@@ -2,21 +2,21 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import platformdirs
-from hydra.utils import get_object
+from hydra.utils import get_object, instantiate
 
+from gntk_bench.app.folds import SplitOptions
 from gntk_bench.architecture import Architecture
-from gntk_bench.data.dataset import Source
+from gntk_bench.data.dataset import FileSource, Source
 from gntk_bench.devices import resolve_device
 from gntk_bench.errors import InputError, require_integer
 from gntk_bench.evaluation.method import Method
 from gntk_bench.evaluation.protocols import Protocol
-from gntk_bench.evaluation.splits import SplitOptions
 from gntk_bench.evaluation.tasks import TaskOptions
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.cache import StackCache
@@ -43,7 +43,9 @@ def build_job(settings: Settings, progress: bool) -> Job:
     if settings["seed"] >= 2**32:
         raise InputError(f"seed must be below 2**32; got {settings['seed']}")
     protocol = dict(settings["protocol"])
-    splits = SplitOptions(folds=protocol.pop("folds"))
+    splits = SplitOptions(
+        **{field.name: protocol.pop(field.name) for field in fields(SplitOptions)}
+    )
     scalings = protocol.pop("scalings")
     require_integer("protocol.grid_size", protocol.pop("grid_size"))
     grid = dict(settings["search"])
@@ -63,7 +65,7 @@ def build_job(settings: Settings, progress: bool) -> Job:
         "progress": progress,
     }
     return Job(
-        source=construct("dataset", settings["dataset"]),
+        source=build_source(settings["dataset"]),
         task=TaskOptions(**settings["task"]),
         splits=splits,
         protocol=construct("protocol", protocol),
@@ -74,6 +76,18 @@ def build_job(settings: Settings, progress: bool) -> Job:
 
 def build_architecture(settings: Settings) -> Architecture:
     return Architecture(**{**settings, "aggregate": _rules(settings["aggregate"])})
+
+
+def build_source(settings: Settings) -> Source:
+    """A `_target_` that is no `Source` returns graphs itself, as a PyG dataset's class does."""
+    target, arguments = _target("dataset", settings)
+    if isinstance(target, type) and issubclass(target, Source):
+        return construct("dataset", settings)
+    options = arguments.pop("read", {})
+    _require_call("dataset", target, **arguments)
+    return FileSource(
+        instantiate({"_target_": target, **arguments}, _partial_=True, _convert_="all"), **options
+    )
 
 
 def construct(group: str, settings: Settings, offered: Settings | None = None) -> Any:

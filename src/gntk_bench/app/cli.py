@@ -1,11 +1,15 @@
 """The `gntk-bench` command. Heavy imports wait until a command needs them."""
 
 import os
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
 import hydra
+from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig
 
 from gntk_bench.app import schema
@@ -16,35 +20,63 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds conf/ inside the package; a checkout has it at the top.
 CONFIG_FOLDER = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 
-_PLAIN_COMMANDS = ("ui",)  # each is a module with a `main(arguments)`
-_HYDRA_COMMANDS = {"check": "check"}  # each has a module with `run_<name>`, and a primary config
+_PLAIN_COMMANDS = ("ui", "predict")  # each is a module with a `main(arguments)`
+_HYDRA_COMMANDS = ("check", "inspect")  # each has a config, and a module with `run_<name>`
+_FREE_TEXT = r"dataset\.(path|labels|target|smiles|node_label|decimal)|protocol\.(groups|file)"
 
 
-def main() -> None:
-    command = sys.argv[1] if len(sys.argv) > 1 else None
+@contextmanager
+def _one_line_errors() -> Iterator[None]:
     try:
-        if command in _PLAIN_COMMANDS:
-            import_module(f"gntk_bench.app.{command}").main(sys.argv[2:])
-        elif command in _HYDRA_COMMANDS:
-            _launch(sys.argv.pop(1), _HYDRA_COMMANDS[command])
-        else:
-            _launch("job", "config")
-    except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
-        sys.exit(130)
+        yield
     except Exception as error:
         if (message := explain(error)) is None:
             raise
         sys.exit(f"error: {message}")
 
 
+@_one_line_errors()
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else None
+    try:
+        if command in _PLAIN_COMMANDS:
+            import_module(f"gntk_bench.app.{command}").main(sys.argv[2:])
+        elif command in _HYDRA_COMMANDS:
+            _launch(sys.argv.pop(1), str(command))
+        else:
+            _launch("job", "config")
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        sys.exit(130)
+
+
 def _launch(command: str, config_name: str) -> None:
     def task(config: DictConfig) -> None:
-        getattr(import_module(f"gntk_bench.app.{command}"), f"run_{command}")(config)
+        with _one_line_errors():  # before Hydra adds lines of its own
+            getattr(import_module(f"gntk_bench.app.{command}"), f"run_{command}")(config)
 
+    if command == "inspect" and len(sys.argv) > 1 and _is_a_path(sys.argv[1]):
+        sys.argv[1:2] = "dataset=file", f"dataset.path={sys.argv[1]}"
+    sys.argv[1:] = map(_quoted, sys.argv[1:])
     schema.register()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and `main` words them
     try:
         hydra.main(str(CONFIG_FOLDER), config_name, version_base="1.3")(task)()
     finally:
         close_sweep("FAILED")
+
+
+def _is_a_path(argument: str) -> bool:
+    return os.path.exists(argument) or not re.match(r"-|[\w.+~@/]+=", argument)  # noqa: PTH110
+
+
+def _quoted(argument: str) -> str:
+    """Hydra's grammar rejects accents, brackets and commas, which paths and column names have."""
+    key, _, value = argument.partition("=")
+    if not re.fullmatch(_FREE_TEXT, key) or value.startswith(("'", '"', "${")) or value == "null":
+        return argument
+    if "," in value and key != "dataset.decimal" and not os.path.exists(value):  # noqa: PTH110
+        return f"{key}=" + ",".join(
+            QuotedString(part, Quote.single).with_quotes() for part in value.split(",")
+        )
+    return f"{key}={QuotedString(value, Quote.single).with_quotes()}"

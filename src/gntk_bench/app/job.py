@@ -32,17 +32,33 @@ def run_job(config: DictConfig) -> None:
     try:
         store = Store.open(config.tracking.uri, config.tracking.experiment, hydra.runtime.cwd)
         with store.run(params, os.environ.get(PARENT_RUN)) as run_id:
-            from gntk_bench.app.experiment import run_experiment
-
             settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
             del settings["tracking"]  # its URI may hold a password
-            result = header | run_experiment(settings) | {"config": settings, "run_id": run_id}
-            write_record(folder / RESULT, result)
-            store.log_result(run_id, result, folder / RESULT)
-        log.info("  %s", describe(result))
+            _run(settings, header | {"run_id": run_id}, folder, store)
     except Exception as error:
         _file_log.exception("the job failed")
         cause = explain(error) or f"{type(error).__name__}: {error} (see {folder / 'job.log'})"
         write_record(folder / FAILURE, header | {"error": cause})
     finally:
         logging.captureWarnings(False)
+
+
+def _run(settings: dict[str, Any], header: dict[str, Any], folder: Path, store: Store) -> None:
+    from gntk_bench.app.experiment import Experiment, using_threads
+
+    with using_threads(settings["threads"]):
+        experiment = Experiment(settings)
+        result = header | experiment.run() | {"config": settings}
+        write_record(folder / RESULT, result)
+        log.info("  %s", describe(result))
+        store.log_result(header["run_id"], result, folder / RESULT)
+        if settings["save_model"]:
+            from gntk_bench.app.pyfunc import save_mlflow_model
+
+            save_mlflow_model(experiment.final_model(), folder / "model")
+            store.client.log_artifacts(header["run_id"], str(folder / "model"), "model")
+            log.info(
+                "  saved %s, also as runs:/%s/model",
+                os.path.relpath(folder / "model"),
+                header["run_id"],
+            )

@@ -78,6 +78,7 @@ class RunConfig:
     tracking: TrackingConfig = field(default_factory=TrackingConfig)
     cache: CacheConfig = field(default_factory=CacheConfig)
     seed: int = MISSING
+    save_model: bool = MISSING
     threads: int | None = MISSING
 
 
@@ -94,6 +95,14 @@ class CheckConfig:
     check: CheckOptions = field(default_factory=CheckOptions)
 
 
+@dataclass
+class InspectConfig:
+    dataset: dict[str, Any] = MISSING
+    arch: ArchConfig = field(default_factory=ArchConfig)
+    backend: BackendConfig = field(default_factory=BackendConfig)
+
+
 def register() -> None:
     ConfigStore.instance().store("schema", RunConfig)
     ConfigStore.instance().store("check_schema", CheckConfig)
+    ConfigStore.instance().store("inspect_schema", InspectConfig)

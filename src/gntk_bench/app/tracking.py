@@ -41,6 +41,29 @@ def database_file(uri: str) -> Path | None:
     return Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else None
 
 
+def download_artifact(address: str, uri: str | None, target: str) -> Path:
+    """Fetch `runs:/ID/PATH` into `target`."""
+    mlflow, uri = _import_mlflow(), resolve_uri(uri, Path.cwd())
+    if (database := database_file(uri)) and not database.exists():
+        raise InputError(f"there is no {database}: name the store with --uri")
+    run_id, _, path = address.removeprefix("runs:/").partition("/")
+    try:
+        return Path(mlflow.MlflowClient(uri).download_artifacts(run_id, path, target))
+    except (mlflow.MlflowException, OSError) as error:
+        raise InputError(f"cannot fetch {address}: {error}") from None
+
+
+def _import_mlflow() -> Any:
+    os.environ.update(OFFLINE)
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    import mlflow
+
+    for name in ("mlflow", "alembic"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    return mlflow
+
+
 @dataclass(frozen=True)
 class Store:
     client: "MlflowClient"
@@ -50,12 +73,7 @@ class Store:
     def open(
         cls, uri: str | None, experiment: str, folder: str | Path, create: bool = True
     ) -> "Store":
-        os.environ.update(OFFLINE)
-        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-        import mlflow
-
-        for name in ("mlflow", "alembic"):
-            logging.getLogger(name).setLevel(logging.ERROR)
+        mlflow = _import_mlflow()
         uri = resolve_uri(uri, folder)
         database, artifacts = database_file(uri), None
         lock: AbstractContextManager[Any] = nullcontext()
@@ -88,7 +106,6 @@ class Store:
         run = self.client.create_run(
             self.experiment_id, tags={"kind": "sweep"}, run_name=name[:250]
         )
-        self.share_view()
         return run.info.run_id
 
     @contextmanager
@@ -129,14 +146,11 @@ class Store:
 
     def share_view(self) -> None:
         """Store the table layout that `gntk-bench ui` links to. MLflow's own shows no metrics."""
-        sweeps = self.client.search_runs(
-            [self.experiment_id], "tags.kind = 'sweep'", max_results=100
-        )
         view = {
             "selectedColumns": _VIEW_COLUMNS,
-            "orderByKey": "attributes.start_time",
+            "searchFilter": "params.method != ''",  # jobs, and not their sweeps
+            "orderByKey": "attributes.end_time",  # by start time, jobs hide under their sweeps
             "orderByAsc": False,
-            "runsExpanded": {sweep.info.run_id: True for sweep in sweeps},
         }
         key = f"mlflow.sharedViewState.{VIEW}"
         self.client.set_experiment_tag(self.experiment_id, key, json.dumps(view))

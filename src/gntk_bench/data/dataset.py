@@ -1,32 +1,40 @@
 """What a data set's config builds."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 
-from gntk_bench.data.load import load_graphs
 from gntk_bench.graphs import GraphSet
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Labelled graphs, and the test graphs of each published fold if there are such folds."""
+    """Graphs; for one of the paper's sets, also its name and each published fold's test graphs."""
 
     graphs: GraphSet
     test_folds: list[np.ndarray] | None = None
+    name: str | None = None
 
 
-class Source(Protocol):
+class Source(ABC):
     """Where a data set comes from. Building one is cheap; `load` does the work."""
 
+    @abstractmethod
     def load(self) -> Dataset: ...
 
 
-@dataclass(frozen=True)
-class FileSource:
-    path: str
-    features: str | list[str] = "auto"
+class FileSource(Source):
+    """What `load_graphs` reads: a path, or the graphs that a function returns when it is needed."""
+
+    def __init__(self, path: str | Callable[[], Any], **options: Any) -> None:
+        from gntk_bench.data import load  # pandas and networkx, which other sources do without
+
+        load.read_options(options)
+        self._path, self._options, self._load = path, options, load.load_graphs
 
     def load(self) -> Dataset:
-        return Dataset(load_graphs(self.path, features=self.features))
+        found = self._path() if callable(self._path) else str(self._path)
+        return Dataset(found if isinstance(found, GraphSet) else self._load(found, **self._options))

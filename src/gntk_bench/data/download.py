@@ -3,6 +3,8 @@
 import hashlib
 import logging
 import os
+import zipfile
+import zlib
 from pathlib import Path
 
 from gntk_bench.errors import InputError
@@ -10,8 +12,8 @@ from gntk_bench.errors import InputError
 log = logging.getLogger(__name__)
 
 
-def locate(name: str, url: str, sha256: str) -> Path:
-    """The verified file `name`, a path relative to the data folder."""
+def locate(name: str, url: str, sha256: str | None) -> Path:
+    """The verified file `name`, a path in the data folder. A zip may go without `sha256`."""
     folder = os.environ.get("GNTK_BENCH_DATA")
     if folder and (path := Path(folder).expanduser() / name).exists():
         if not _matches(path, sha256):
@@ -30,19 +32,26 @@ def locate(name: str, url: str, sha256: str) -> Path:
     return path
 
 
-def _matches(path: Path, sha256: str) -> bool:
+def _matches(path: Path, sha256: str | None) -> bool:
+    if sha256 is None:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return archive.testzip() is None
+        except (zipfile.BadZipFile, zlib.error, EOFError):
+            return False
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest() == sha256
 
 
-def _download(url: str, sha256: str, path: Path, name: str) -> None:
+def _download(url: str, sha256: str | None, path: Path, name: str) -> None:
     import pooch
 
     log.info("downloading %s", url)
     pooch.get_logger().setLevel(logging.WARNING)
     advice = f"or put the file at $GNTK_BENCH_DATA/{name}"
     try:
-        pooch.retrieve(url, f"sha256:{sha256}", fname=path.name, path=path.parent)
+        path.unlink(missing_ok=True)
+        pooch.retrieve(url, sha256 and f"sha256:{sha256}", fname=path.name, path=path.parent)
     except OSError as error:
         response = getattr(error, "response", None)
         cause = error.strerror or type(error).__name__
@@ -50,7 +59,7 @@ def _download(url: str, sha256: str, path: Path, name: str) -> None:
             cause = f"HTTP {response.status_code}"
         raise InputError(f"cannot download {url} ({cause}): check the network, {advice}") from None
     except ValueError:
-        raise InputError(
-            f"the download of {url} is damaged (wrong checksum) and was discarded: "
-            f"try again, {advice}"
-        ) from None
+        pass  # the checksum differs, and pooch has discarded the file
+    if not (path.exists() and _matches(path, sha256)):
+        path.unlink(missing_ok=True)
+        raise InputError(f"the download of {url} is damaged and was discarded: try again, {advice}")

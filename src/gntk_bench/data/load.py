@@ -1,29 +1,126 @@
-"""Reading a user's file."""
+"""Reading a user's graphs, whatever their format."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from gntk_bench.conversion.options import ReadOptions
+from gntk_bench.conversion.raw import RawGraphs, assemble
+from gntk_bench.conversion.sets import from_objects
+from gntk_bench.data import graph_files, molecules, tu
+from gntk_bench.data.files import File, one_file, open_files
+from gntk_bench.data.labels import read_labels
 from gntk_bench.data.text import read_text
-from gntk_bench.errors import InputError
+from gntk_bench.errors import InputError, require_choice
 from gntk_bench.graphs import GraphSet
 
+_TABLES = (".csv", ".tsv", ".txt")
+_FORMATS = {
+    **dict.fromkeys((".g6", ".graph6"), "graph6"),
+    **dict.fromkeys((".sdf", ".sd", ".mol"), "sdf"),
+    **dict.fromkeys((".csv", ".tsv", ".smi"), "smiles"),
+}
 
-def load_graphs(path: str | Path, *, features: str | Sequence[str] = "auto") -> GraphSet:
-    """Read a file in the paper's text format.
+
+def load_graphs(path: str | PathLike[str] | Iterable[Any], **options: Any) -> GraphSet:
+    """Read graphs, detecting their format.
 
     Args:
-        path: the file.
-        features: `labels`, `degrees` (both one-hot), `attributes`, or a list of these. `auto` takes
-            the labels if they vary and the attributes if there are any; failing both, degrees.
+        path: a file, folder or zip in the paper's text format, the TU format, GraphML, GML, GEXF,
+            graph6, a table of SMILES or SDF; or a PyG dataset, or a list of PyG or networkx graphs.
+        options: the fields of `ReadOptions`, such as `features`, `target` and `edge_labels`.
 
     Returns:
         The graphs, with their `labels`, feature `vocabulary` and `notes` on how they were read.
     """
+    reading = read_options(options)
+    if not isinstance(path, str | PathLike):
+        return assemble(_labelled(from_objects(path, reading), reading, []), reading)
     path = Path(path).expanduser()
-    try:
-        with path.open(encoding="utf-8-sig") as lines:
-            return read_text(lines, str(path), features)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    with open_files(path) as files:
+        kind = _detect(files, path) if reading.format == "auto" else reading.format
+        raw = _read(kind, files, str(path), reading)
+        beside = files if kind in ("networkx", "graph6") else []
+        return assemble(_labelled(raw, reading, beside), reading)
+
+
+def read_options(options: dict[str, Any]) -> ReadOptions:
+    for name in options:
+        require_choice("a reading option", name, [field.name for field in fields(ReadOptions)])
+    return ReadOptions(**options)
+
+
+def _detect(files: list[File], path: Path) -> str:
+    if len(files) > 1 and any(map(tu.is_indicator, files)):
+        return "tu"
+    if any(file.suffix in graph_files.SUFFIXES for file in files):
+        return "networkx"
+    file = _only_data_file(files, str(path))
+    if re.search(r"_(A|graph_indicator)\.txt$", file.path.name):
+        raise InputError(f"{path} is one file of a TU set: name the folder that holds them all")
+    if file.suffix in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path} is a spreadsheet: save it as CSV")
+    if file.suffix in _FORMATS:
+        return _FORMATS[file.suffix]
+    return "smiles" if "smiles" in file.text()[:5000].lower() else "text"
+
+
+def _only_data_file(files: list[File], source: str) -> File:
+    if len(files) == 1:
+        return files[0]
+    companion = re.compile("readme|licen[cs]e|label|10fold_idx", re.IGNORECASE)
+    known = [file for file in files if file.suffix in (*_FORMATS, *_TABLES)]
+    found = [file for file in known if not companion.search(str(file.path))]
+    if len(found) != 1:
+        names = ", ".join(str(file.path) for file in found[:10])
+        raise InputError(f"{source} holds {f'several sets ({names})' if found else 'no graphs'}")
+    return found[0]
+
+
+def _read(kind: str, files: list[File], source: str, options: ReadOptions) -> RawGraphs:
+    if kind == "tu":
+        return tu.read_tu(files, source, options)
+    if kind == "networkx":
+        return graph_files.read_graph_files(files, source, options)
+    file = _only_data_file(files, source)
+    if kind == "graph6":
+        return graph_files.read_graph6(file, options)
+    if kind == "text":
+        return read_text(file.text().split("\n"), file.source, options.decimal)
+    reader = molecules.read_sdf if kind == "sdf" else molecules.read_smiles
+    return reader(file.text(), file.source, options)
+
+
+def _labelled(raw: RawGraphs, options: ReadOptions, beside: list[File]) -> RawGraphs:
+    """Attach the labels that the options name, or else those in a table beside the graphs."""
+    given, count = options.labels, len(raw.sizes)
+    if isinstance(given, bool):
+        return raw
+    if given is not None and not isinstance(given, str | PathLike):
+        if len(given) != count:
+            raise InputError(f"there are {len(given):,} labels for {count:,} graphs")
+        return replace(
+            raw, labels=[getattr(label, "tolist", lambda x=label: x)() for label in given]
+        )
+    tables = [f for f in beside if f.suffix in _TABLES and "readme" not in f.path.name.lower()]
+    tables = [file for file in tables if "label" in file.path.name.lower()] or tables
+    if given is not None:
+        tables = [file for file in beside if file.path.name == str(given)] or [one_file(given)]
+    if not tables:
+        if options.target is not None and not raw.molecular and raw.labels is None:
+            raise InputError(f"{raw.source} has no labels file for dataset.target to choose from")
+        return raw
+    if len(tables) > 1:
+        names = ", ".join(file.path.name for file in tables[:10])
+        raise InputError(f"{raw.source}: choose the labels file with dataset.labels, from: {names}")
+    table, column = read_labels(tables[0], count, raw.columns.get("file"), options.target)
+    return replace(
+        raw,
+        labels=table.columns[column],
+        columns=raw.columns | table.columns | raw.columns,
+        where=lambda row: f"{raw.where(row)}, labelled in {table.where(row)}",
+        notes=[*raw.notes, f"the labels come from {tables[0].path.name}"],
+    )

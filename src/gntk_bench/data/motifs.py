@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gntk_bench.data.dataset import Dataset
+from gntk_bench.conversion.features import one_hot
+from gntk_bench.data.dataset import Dataset, Source
 from gntk_bench.errors import require_integer
-from gntk_bench.graphs import GraphSet, adjacency_from_edges, one_hot
+from gntk_bench.graphs import GraphSet, Origin, adjacency_from_edges
 
 _RING = [(0, 1), (1, 2), (2, 3), (3, 4), (4, 0)]
 MOTIFS = {
@@ -18,7 +19,7 @@ _MOTIF_NODES = 5
 
 
 @dataclass(frozen=True)
-class MotifSource:
+class MotifSource(Source):
     """Random trees, each joined by one edge to the motif that is its class.
 
     Size says nothing about the class, and every node has the same feature. A sum of equal
@@ -45,5 +46,7 @@ class MotifSource:
         ends = np.vstack(edges)
         adjacency = adjacency_from_edges(ends.ravel(), ends[:, ::-1].ravel(), offsets[-1])
         features, vocabulary = one_hot("label", np.zeros(offsets[-1], dtype=int))
-        notes = ("node features: one constant",)
-        return Dataset(GraphSet(features, adjacency, np.array(offsets), vocabulary, labels, notes))
+        origin = Origin(("node features: one constant",), {"features": ["labels"]})
+        return Dataset(
+            GraphSet(features, adjacency, np.array(offsets), vocabulary, labels, origin=origin)
+        )

@@ -4,63 +4,58 @@ The number of graphs; then for each graph a line `nodes label`, and for each of 
 `label degree neighbour... [attribute...]`. Nodes count from 0 within their graph.
 """
 
-import math
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from gntk_bench.data.features import encode_features
+from gntk_bench.conversion.edges import Edges
+from gntk_bench.conversion.features import Nodes
+from gntk_bench.conversion.raw import RawGraphs
+from gntk_bench.conversion.values import as_labels, as_numbers
 from gntk_bench.errors import InputError
-from gntk_bench.graphs import GraphSet, adjacency_from_edges
 from gntk_bench.sparse import offsets_of, owners_of
 
+MOST_NODES = 10**7  # in one graph
 
-def read_text(lines: Iterable[str], source: str, features: str | Sequence[str]) -> GraphSet:
+
+def read_text(lines: Iterable[str], source: str, decimal: str = "auto") -> RawGraphs:
     """Parse `lines`. Errors name `source` and the line."""
     parser = _Parser(lines, source)
     parser.parse()
-    offsets = offsets_of(parser.sizes)
-    nodes = int(offsets[-1])
+    offsets, node_lines, graph_lines = (
+        offsets_of(parser.sizes),
+        parser.node_lines,
+        parser.graph_lines,
+    )
+    nodes = len(node_lines)
+    width = len(parser.attributes) // nodes
     listers = np.repeat(np.arange(nodes, dtype=np.int32), parser.degrees)
     first_node = offsets[owners_of(offsets)].astype(np.int32)
-    listed = np.asarray(parser.neighbours) + first_node[listers]
 
-    one_way = adjacency_from_edges(listed, listers, nodes)
-    adjacency = one_way.maximum(one_way.T.tocsr())
-    loops = int(np.count_nonzero(listed == listers))
-    repairs = {
-        "self-loops add no weight, since a node is in its own neighbourhood": loops,
-        "repeated neighbours count once": len(listed) - loops - one_way.nnz,
-        "edges listed at only one end were added at the other": adjacency.nnz - one_way.nnz,
-    }
-    matrix, vocabulary, notes = encode_features(
-        features,
-        labels=_as_labels(parser.node_labels),
-        degrees=np.diff(adjacency.indptr),
-        attributes=np.asarray(parser.attributes).reshape(nodes, -1),
+    def where(node: int) -> str:
+        return f"{source}, line {node_lines[node]}"
+
+    attributes = as_numbers(parser.attributes, lambda position: where(position // width), decimal)
+    return RawGraphs(
+        source=source,
+        sizes=parser.sizes,
+        nodes=Nodes.numbered(
+            as_labels(parser.node_labels, where), attributes.reshape(nodes, width)
+        ),
+        edges=Edges(np.asarray(parser.neighbours) + first_node[listers], listers),
+        where=lambda graph: f"{source}, line {graph_lines[graph]}",
+        labels=parser.labels,
     )
-    notes += [f"{count:,} {repair}" for repair, count in repairs.items() if count]
-    return GraphSet(matrix, adjacency, offsets, vocabulary, _as_labels(parser.labels), tuple(notes))
-
-
-def _as_labels(words: list[str]) -> np.ndarray:
-    """Numbers where every word is one, so that `1` and `1.0` are one label and 2 precedes 10."""
-    distinct, positions = np.unique(words, return_inverse=True)
-    try:
-        numbers = distinct.astype(np.float64)
-    except ValueError:
-        return distinct[positions]
-    if not (np.abs(numbers) < 2**53).all():
-        return distinct[positions]
-    return (numbers.astype(np.int64) if (numbers % 1 == 0).all() else numbers)[positions]
 
 
 class _Parser:
     """Collects the file's columns. Nothing is allocated on the word of a header."""
 
     def __init__(self, lines: Iterable[str], source: str) -> None:
-        split = ((number, line.split()) for number, line in enumerate(lines, start=1))
+        split = (
+            (number, line.replace(";", " ").split()) for number, line in enumerate(lines, start=1)
+        )
         self._lines = ((number, words) for number, words in split if words)
         self._source = source
         self._line = 1
@@ -70,7 +65,9 @@ class _Parser:
         self.node_labels: list[str] = []
         self.degrees: list[int] = []
         self.neighbours = array("i")
-        self.attributes = array("d")
+        self.attributes: list[str] = []
+        self.graph_lines: list[int] = []
+        self.node_lines = array("q")
 
     def parse(self) -> None:
         words = self._next("the number of graphs")
@@ -87,7 +84,10 @@ class _Parser:
         if len(words) != 2:
             raise self._error(f"expected `nodes label` to begin {which}; got {len(words)} values")
         size = self._count(words[0], "a graph's number of nodes", minimum=1)
+        if size > MOST_NODES:
+            raise self._error(f"a graph of {size:,} nodes is over the limit of {MOST_NODES:,}")
         self.sizes.append(size)
+        self.graph_lines.append(self._line)
         self.labels.append(words[1])
         expected = f"one of the {size} nodes of {which}"
         for _ in range(size):
@@ -101,16 +101,13 @@ class _Parser:
             raise self._error(f"the degree is {degree}, but {len(words) - 2} neighbours follow")
         try:
             neighbours = array("i", map(int, words[2 : 2 + degree]))
-            attributes = [float(word) for word in words[2 + degree :]]
         except (ValueError, OverflowError) as error:
-            cause = f"neighbours must be node numbers and attributes numbers ({error})"
-            raise self._error(cause) from None
+            raise self._error(f"neighbours must be node numbers ({error})") from None
         if neighbours and not 0 <= min(neighbours) <= max(neighbours) < size:
             raise self._error(
                 f"a neighbour is out of range: this graph's nodes are 0 to {size - 1}"
             )
-        if not all(map(math.isfinite, attributes)):
-            raise self._error("an attribute is NaN or infinite")
+        attributes = words[2 + degree :]
         if self._attribute_count is None:
             self._attribute_count = len(attributes)
         if len(attributes) != self._attribute_count:
@@ -119,6 +116,7 @@ class _Parser:
                 f"but the first node has {self._attribute_count} attributes"
             )
         self.node_labels.append(words[0])
+        self.node_lines.append(self._line)
         self.degrees.append(degree)
         self.neighbours.extend(neighbours)
         self.attributes.extend(attributes)

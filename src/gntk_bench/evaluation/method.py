@@ -42,9 +42,15 @@ class Trial:
 
 @dataclass(frozen=True)
 class Fitted:
-    """One candidate, trained. `predict` maps graphs' positions to `[graphs, outputs]` scores."""
+    """One candidate, trained.
+
+    Attributes:
+        predict: maps graphs' positions to `[graphs, outputs]` scores.
+        export: gives a model that stands alone, if the method has one.
+    """
 
     predict: Callable[[np.ndarray], np.ndarray]
+    export: Callable[[], Any] | None = None
     fits_at_limit: int = 0
 
 

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from gntk_bench.errors import InputError, require_integer
 from gntk_bench.evaluation import splits
-from gntk_bench.evaluation.method import Method, Problem, Trial
+from gntk_bench.evaluation.method import Fitted, Method, Problem, Trial
 from gntk_bench.evaluation.splits import Fold
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.evaluation.timing import Clock
@@ -31,7 +31,7 @@ class Outcome:
     """One fold: what was chosen, and its `[test graphs, outputs]` scores."""
 
     fold: Fold
-    choice: dict[str, Any]
+    choice: Choice
     scores: np.ndarray
     curves: dict[str, list[float]]
 
@@ -46,6 +46,7 @@ class Contest:
     seed: int
     clock: Clock
     progress: bool = False
+    groups: np.ndarray | None = None
     candidates: int = field(default=0, init=False)
     fits_at_limit: int = field(default=0, init=False)
 
@@ -70,6 +71,12 @@ class Contest:
                         best[number] = choice
                 self.candidates += choice.values.shape[1]
         return list(best.values())
+
+    def fit(self, choice: Choice, problem: Problem) -> Fitted:
+        with self.clock.stage("fit"):
+            fitted = self.method.fit(choice.family, choice.trials[0].steps[choice.step], problem)
+        self.fits_at_limit += fitted.fits_at_limit
+        return fitted
 
     def settings(self, choice: Choice) -> dict[str, Any]:
         return self.method.families[choice.family] | choice.trials[0].steps[choice.step]
@@ -103,6 +110,18 @@ class Protocol(ABC):
     @abstractmethod
     def evaluate(self, contest: Contest, folds: list[Fold]) -> list[Outcome]: ...
 
+    @abstractmethod
+    def _final_choice(
+        self, contest: Contest, everything: Fold, outcomes: list[Outcome]
+    ) -> Choice: ...
+
+    def refit(self, contest: Contest, outcomes: list[Outcome]) -> tuple[Fitted, dict[str, Any]]:
+        """Choose once more, with every label in hand, and train that on all the graphs."""
+        graphs = np.arange(len(contest.targets))
+        everything = Fold(graphs, graphs[:0])
+        choice = self._final_choice(contest, everything, outcomes)
+        return contest.fit(choice, contest.problem(everything)), contest.settings(choice)
+
 
 @dataclass(frozen=True)
 class Nested(Protocol):
@@ -123,20 +142,28 @@ class Nested(Protocol):
         outcomes = []
         for k in tqdm(range(len(folds)), desc="fit", leave=False, disable=not contest.progress):
             fold, choice = folds[k], choices[k]
-            with contest.clock.stage("fit"):
-                step = choice.trials[0].steps[choice.step]
-                fitted = contest.method.fit(choice.family, step, contest.problem(fold, k))
+            fitted = contest.fit(choice, contest.problem(fold, k))
             with contest.clock.stage("predict"):
                 scores = _finite(fitted.predict(fold.test))
-            contest.fits_at_limit += fitted.fits_at_limit
             curves = _curves(choice.trials, choice.values, f"validation_{contest.task.metric}")
-            outcomes.append(Outcome(fold, contest.settings(choice), scores, curves))
+            outcomes.append(Outcome(fold, choice, scores, curves))
         return outcomes
 
+    def _final_choice(self, contest: Contest, everything: Fold, outcomes: list[Outcome]) -> Choice:
+        inner = enumerate(self._inner(contest, everything))
+        return contest.select([[contest.problem(fold, len(outcomes), j) for j, fold in inner]])[0]
+
     def _inner(self, contest: Contest, fold: Fold) -> list[Fold]:
-        targets = contest.targets[fold.train]
+        if fold.validation is not None:
+            return [Fold(np.setdiff1d(fold.train, fold.validation), fold.validation)]
+        groups = None if contest.groups is None else contest.groups[fold.train]
         drawn = splits.draw(
-            targets, contest.task, self.inner_folds, contest.seed, "protocol.inner_folds"
+            contest.targets[fold.train],
+            contest.task,
+            groups,
+            self.inner_folds,
+            contest.seed,
+            "protocol.inner_folds",
         )
         return [Fold(fold.train[inner.train], fold.train[inner.test]) for inner in drawn]
 
@@ -153,12 +180,15 @@ class Paper(Protocol):
         return [
             Outcome(
                 fold,
-                contest.settings(choice),
+                choice,
                 trial.scores[choice.step],
                 _curves([trial], values[None], name),
             )
             for fold, trial, values in zip(folds, choice.trials, choice.values, strict=True)
         ]
+
+    def _final_choice(self, contest: Contest, everything: Fold, outcomes: list[Outcome]) -> Choice:
+        return outcomes[0].choice
 
 
 def _curves(trials: list[Trial], values: np.ndarray, name: str) -> dict[str, list[float]]:

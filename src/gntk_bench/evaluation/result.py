@@ -21,7 +21,7 @@ _PACKAGES = (
 def summarise(contest: Contest, outcomes: list[Outcome]) -> dict[str, Any]:
     """The measured part of a result. A `_std` is over the folds, with no Bessel correction."""
     folds = [_fold(contest, outcome) for outcome in outcomes]
-    method, metrics = contest.method, {}
+    method, metrics = contest.method, dict[str, float]()
     notes = list(method.notes)
     for name in folds[0]["metrics"]:
         values = [fold["metrics"][name] for fold in folds]
@@ -51,7 +51,7 @@ def _fold(contest: Contest, outcome: Outcome) -> dict[str, Any]:
     task, targets = contest.task, contest.targets[outcome.fold.test]
     measured = task.measure(targets, outcome.scores)
     return {
-        "choice": outcome.choice,
+        "choice": contest.settings(outcome.choice),
         "metrics": {name: None if np.isnan(x) else float(x) for name, x in measured.items()},
         "test": outcome.fold.test.tolist(),
         "labels": task.labels(targets),

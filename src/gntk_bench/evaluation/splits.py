@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-from gntk_bench.errors import InputError, require_integer
+from gntk_bench.errors import InputError
 from gntk_bench.evaluation.tasks import Task
 
 
 @dataclass(frozen=True)
 class Fold:
+    """Graphs' positions. `validation`, where the user's splits give one, is a part of `train`."""
+
     train: np.ndarray
     test: np.ndarray
+    validation: np.ndarray | None = None
 
 
 def complete(test_folds: list[np.ndarray], graphs: int) -> list[Fold]:
@@ -20,36 +23,28 @@ def complete(test_folds: list[np.ndarray], graphs: int) -> list[Fold]:
     return [Fold(np.setdiff1d(np.arange(graphs), test), test) for test in test_folds]
 
 
-def draw(targets: np.ndarray, task: Task, count: int, seed: int, option: str) -> list[Fold]:
-    """Shuffled folds, stratified if there are classes. `option` is the setting behind `count`."""
+def draw(
+    targets: np.ndarray, task: Task, groups: np.ndarray | None, count: int, seed: int, option: str
+) -> list[Fold]:
+    """Shuffled folds: stratified if there are classes, and with each group whole in one fold.
+
+    `option` names the setting behind `count`.
+    """
     if task.classes is None:
-        what, size = "there are", len(targets)
+        scarce = {f"there are only {len(targets)} graphs": len(targets)}
     else:
         classes, sizes = np.unique(targets, return_counts=True)
-        what, size = f"class {task.classes[classes[sizes.argmin()]]} has", sizes.min()
-    if size < count:
-        raise InputError(f"{what} only {size} graphs for {count} folds: lower {option}")
-    splitter = (KFold if task.classes is None else StratifiedKFold)(
-        count, shuffle=True, random_state=seed
-    )
-    return [Fold(train, test) for train, test in splitter.split(targets, targets)]
+        name = task.classes[classes[sizes.argmin()]]
+        scarce = {f"class {name} has only {sizes.min()} graphs": sizes.min()}
+    if groups is not None:
+        scarce[f"there are only {len(set(groups))} groups"] = len(set(groups))
+    for what, size in scarce.items():
+        if size < count:
+            raise InputError(f"{what} for {count} folds: lower {option}")
 
-
-@dataclass(frozen=True)
-class SplitOptions:
-    """`folds` is how many; the published ones are used unless it asks for another number."""
-
-    folds: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.folds is not None:
-            require_integer("protocol.folds", self.folds, minimum=2)
-
-    def make(
-        self, targets: np.ndarray, task: Task, published: list[np.ndarray] | None, seed: int
-    ) -> tuple[str, list[Fold]]:
-        """A description of the folds, and the folds."""
-        if published is not None and self.folds in (None, len(published)):
-            return "published", complete(published, len(targets))
-        kind = "shuffled" if task.classes is None else "stratified"
-        return kind, draw(targets, task, self.folds or 10, seed, "protocol.folds")
+    splitters = (KFold, StratifiedKFold) if groups is None else (GroupKFold, StratifiedGroupKFold)
+    splitter = splitters[task.classes is not None](count, shuffle=True, random_state=seed)
+    folds = [Fold(train, test) for train, test in splitter.split(targets, targets, groups)]
+    if any(len(fold.test) == 0 for fold in folds):
+        raise InputError(f"the groups are too uneven for {count} folds: lower {option}")
+    return folds

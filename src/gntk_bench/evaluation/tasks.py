@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
@@ -90,7 +91,7 @@ class Task:
             )
         return values
 
-    def merit(self, values: np.ndarray) -> np.ndarray:
+    def merit(self, values: Any) -> Any:
         """Values of the selection metric, signed so that higher is better."""
         return -values if self.classes is None else values
 
@@ -123,10 +124,8 @@ class TaskOptions:
         require_choice("task.metric", self.metric, ("auto", *names))
         require_choice("task.class_weight", self.class_weight, (None, "balanced"))
 
-    def resolve(self, labels: np.ndarray | None) -> tuple[Task, np.ndarray]:
+    def resolve(self, labels: np.ndarray) -> tuple[Task, np.ndarray]:
         """The task, and each graph's target: its class's position, or its value."""
-        if labels is None:
-            raise InputError("the graphs have no labels: name them with dataset.labels or .target")
         distinct, positions = np.unique(labels, return_inverse=True)
         if len(distinct) < 2:
             raise InputError(f"every graph has the label {distinct[0]}: there is nothing to learn")

@@ -1,8 +1,7 @@
 """The Graph Neural Tangent Kernel: the driver that every back end shares."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,8 +9,9 @@ from scipy.sparse import csr_array
 from tqdm import tqdm
 
 from gntk_bench.architecture import Architecture
+from gntk_bench.conversion.sets import Graphs, align, as_graph_set
 from gntk_bench.errors import InputError
-from gntk_bench.graphs import GraphSet, adjacency_from_edges, align, as_graph_set
+from gntk_bench.graphs import GraphSet, adjacency_from_edges
 from gntk_bench.kernels import tiling
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.backends.base import Backend, Tile
@@ -28,8 +28,8 @@ FORMULA_VERSION = (
 
 
 def gntk(
-    graphs: GraphSet | Iterable[Any],
-    others: GraphSet | Iterable[Any] | None = None,
+    graphs: Graphs,
+    others: Graphs | None = None,
     *,
     arch: Architecture,
     backend: str = "auto",
@@ -41,7 +41,7 @@ def gntk(
     """The GNTK of Du et al. (2019), section 3.2: Theta(G, G'), unscaled.
 
     Args:
-        graphs: a PyG dataset, a list of PyG `Data`, or what `load_graphs` returns.
+        graphs: a PyG dataset, a list of PyG or networkx graphs, or what `load_graphs` returns.
         others: the graphs of the columns; `graphs` again by default.
         arch: the architecture whose infinite-width limit is wanted.
         backend: `auto`, `numba` (CPU), `torch` (CPU or GPU) or `triton` (GPU).
@@ -65,9 +65,16 @@ def gntk(
         f"a matrix of {rows:,} by {cols:,} graphs, and one copy,",
         "compute it a block of rows at a time, with gntk(graphs[a:b], graphs, ...)",
     )
-    stack = gram_stack(sides, arch, engine, [arch.readout_depths], progress)
-    down, across = (torch.as_tensor(p[-1], device=engine.device) for p in stack.positions)
-    return stack.values[0][down[:, None], across]
+    return gram_stack(sides, arch, engine, [arch.readout_depths], progress).full(0)
+
+
+def gntk_diagonal(graphs: GraphSet, arch: Architecture, backend: Backend) -> np.ndarray:
+    """Each graph's kernel with itself, from small blocks along the diagonal."""
+    found = []
+    for start in range(0, len(graphs), 64):
+        stack = gram_stack([graphs[start : start + 64]], arch, backend, [arch.readout_depths])
+        found.append(stack.values[0].diagonal().cpu().numpy()[stack.positions[0][-1]])
+    return np.concatenate(found)
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,11 @@ class GramStack:
     values: torch.Tensor
     positions: tuple[np.ndarray, np.ndarray]
 
+    def full(self, readout: int) -> torch.Tensor:
+        """One readout's matrix, with a row and a column for every graph."""
+        down, across = (torch.as_tensor(p[-1], device=self.values.device) for p in self.positions)
+        return self.values[readout][down[:, None], across]
+
 
 def gram_stack(
     sides: Sequence[GraphSet],
@@ -96,8 +108,8 @@ def gram_stack(
     `sides` holds one set of graphs for a square matrix, or two aligned sets for a cross matrix.
     """
     arch.require_kernel()
-    limits = tiling.limits(backend, arch)
     whole, representatives = zip(*(compress(graphs, arch) for graphs in sides), strict=True)
+    limits = tiling.limits(backend, arch.blocks, len(whole[0].rules))
     pieces = [split_large(side, limits.piece, arch.blocks) for side in whole]
     tiling.require_room(pieces, arch, len(readouts), backend)
     panels = [_lay_out(side, arch, backend, limits) for side in pieces]

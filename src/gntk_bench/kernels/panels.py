@@ -18,7 +18,7 @@ from gntk_bench.architecture import Architecture
 from gntk_bench.kernels.packing import Packing
 from gntk_bench.kernels.pieces import Pieces
 from gntk_bench.refinement import refine
-from gntk_bench.sparse import move_rows, offsets_of, owners_of, ranges
+from gntk_bench.sparse import inverse, move_rows, offsets_of, owners_of, ranges
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,8 @@ def build_panels(
 
         std = np.zeros((len(biases), size))  # before each layer's bias, and after the last
         std[:, used] = np.sqrt(variance[leaders] + biases[:, None])
-        inverse = _inverse(std)
-        hops = [_scale_rows(move_rows(hop, leaders, used, size), inverse[0]) for hop in incoming]
+        shrink = inverse(std)
+        hops = [_scale_rows(move_rows(hop, leaders, used, size), shrink[0]) for hop in incoming]
         # From here on, a class's value is its slot's times the slot's standard deviation.
         expand = csr_array(
             (std[-1, used[shared]], used[shared], np.arange(len(shared) + 1)), (len(shared), size)
@@ -111,8 +111,8 @@ def build_panels(
         incoming = [rule @ expand for rule in pieces.rules]
         pooling = pool @ expand
         scales.append(pooling.sum(axis=1))
-        pooling = _scale_rows(pooling, _inverse(scales[-1]))
-        gain, bias = std[:-1] * inverse[1:], arch.bias_std * inverse[1:]
+        pooling = _scale_rows(pooling, inverse(scales[-1]))
+        gain, bias = std[:-1] * shrink[1:], arch.bias_std * shrink[1:]
         blocks.append(Block(offsets, filled, hops, gain, bias, pooling))
 
     return Panels(
@@ -129,8 +129,3 @@ def build_panels(
 def _scale_rows(matrix: csr_array, factors: np.ndarray) -> csr_array:
     matrix.data *= np.repeat(factors, np.diff(matrix.indptr))
     return matrix
-
-
-def _inverse(values: np.ndarray) -> np.ndarray:
-    """Zero for zero: a node with no variance passes nothing on."""
-    return np.divide(1.0, values, out=np.zeros_like(values), where=values > 0)

@@ -28,10 +28,10 @@ class Limits:
     edge: int
 
 
-def limits(backend: Backend, arch: Architecture) -> Limits:
-    budget, state = backend.budget // backend.workers, backend.bytes_per_pair(len(arch.rules))
+def limits(backend: Backend, blocks: int, rules: int) -> Limits:
+    budget, state = backend.budget // backend.workers, backend.bytes_per_pair(max(rules, 1))
     # At worst each class is a graph of its own, with a pooled value at each depth, held thrice.
-    results = 3 * 8 * (arch.blocks + 1)
+    results = 3 * 8 * (blocks + 1)
     piece = math.isqrt(budget // max(state, variances.BYTES_PER_PAIR))
     edge = math.isqrt(budget // (state + results))
     return Limits(piece=max(piece, 1), edge=edge)
@@ -59,18 +59,22 @@ def _bands(side: Panels, backend: Backend, edge: int) -> list[range]:
     return [*bands, range(first, len(capacities))]
 
 
-def require_room(sides: list[Pieces], arch: Architecture, matrices: int, backend: Backend) -> None:
-    """Refuse to start unless the results, the tables and the tiles all fit."""
-    rows, cols = len(sides[0].graph), len(sides[-1].graph)
-    results = 8 * matrices * rows * cols
+def memory_needed(sides: list[Pieces], arch: Architecture, matrices: int, backend: Backend) -> int:
+    """The bytes of the results, the tables and the tiles."""
+    results = 8 * matrices * len(sides[0].graph) * len(sides[-1].graph)
     tables = 0
     for side in sides:
         entries = sum(rule.nnz for rule in side.rules) + 2 * len(side.pooling) * arch.mlp_layers
-        tables += 16 * arch.blocks * entries + 8 * len(side.graph) * side.features.shape[1]
+        tables += 32 * arch.blocks * entries + 8 * len(side.graph) * side.features.shape[1]
     pairs = int(sides[0].offsets[-1]) * int(sides[-1].offsets[-1])
-    working = min(backend.budget, pairs * backend.bytes_per_pair(len(arch.rules)))
+    working = pairs * backend.bytes_per_pair(max(len(sides[0].rules), 1))
+    return results + tables + min(backend.budget, working)
+
+
+def require_room(sides: list[Pieces], arch: Architecture, matrices: int, backend: Backend) -> None:
+    rows, cols = len(sides[0].graph), len(sides[-1].graph)
     require_memory(
-        results + tables + working,
+        memory_needed(sides, arch, matrices, backend),
         backend.device,
         f"{matrices} matrices of {rows:,} by {cols:,} distinct graphs, and their tiles,",
         "use fewer graphs or blocks, or a smaller memory_gb",

@@ -154,7 +154,7 @@ def _is_final(multipliers: np.ndarray, samples: Samples, c: float) -> bool:
 
 @dataclass(frozen=True)
 class Ridge(Classifier):
-    """Kernel ridge on one-hot classes, or values, less their mean. A path is one `eigh`."""
+    """Kernel ridge with a free intercept, on one-hot classes or on values."""
 
     parameter = "penalty"
     smallest: float = 1e-6
@@ -168,8 +168,12 @@ class Ridge(Classifier):
     def path(self, samples: Samples, task: Task, values: Sequence[float]) -> list[Machine]:
         targets, root = samples.targets, np.sqrt(samples.weights)[:, None]
         goals = targets[:, None] if task.classes is None else np.eye(task.outputs)[targets]
-        mean = np.average(goals, axis=0, weights=samples.weights)
         eigenvalues, eigenvectors = np.linalg.eigh(root * samples.gram * root.T)
-        modes = eigenvectors.T @ (root * (goals - mean))
-        eigenvalues = eigenvalues.clip(min=0)[:, None]
-        return [Machine(root * (eigenvectors @ (modes / (eigenvalues + p))), mean) for p in values]
+        modes, constant = eigenvectors.T @ (root * goals), eigenvectors.T @ root
+        machines = []
+        for penalty in values:  # one eigendecomposition serves them all
+            gains = 1 / (eigenvalues.clip(min=0)[:, None] + penalty)
+            intercepts = (gains * constant * modes).sum(axis=0) / (gains * constant**2).sum()
+            coefficients = root * (eigenvectors @ (gains * (modes - constant * intercepts)))
+            machines.append(Machine(coefficients, intercepts))
+        return machines

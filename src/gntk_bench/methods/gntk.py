@@ -13,7 +13,9 @@ from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.base import Backend
 from gntk_bench.kernels.cache import Stack, StackCache
 from gntk_bench.kernels.gntk import FORMULA_VERSION, gram_stack, warm_up
+from gntk_bench.methods.classifiers import Machine
 from gntk_bench.methods.kernel_method import Gram, KernelMethod, KernelOptions
+from gntk_bench.methods.models import KernelModel, kernel_model
 from gntk_bench.methods.search import Search
 
 
@@ -49,6 +51,13 @@ class GNTKMethod(KernelMethod):
         arch = self._architectures[variant]
         stack, depths = self._stacks[_pass_of(arch)], arch.readout_depths
         return Gram.compact(stack.values[depths.start : depths.stop], stack.positions[arch.blocks])
+
+    def model(
+        self, variant: int, graphs: GraphSet, machine: Machine, scale: float | None
+    ) -> KernelModel:
+        return kernel_model(
+            self._architectures[variant], graphs, machine, scale, self._task.outputs
+        )
 
     def _stack(self, graphs: GraphSet, arch: Architecture, clock: Clock) -> Stack:
         def compute() -> Stack:

@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -12,12 +12,13 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from gntk_bench.errors import require_choice
+from gntk_bench.errors import InputError, require_choice
 from gntk_bench.evaluation.method import Fitted, Method, Problem, Trial
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.evaluation.timing import Clock
 from gntk_bench.graphs import GraphSet
 from gntk_bench.methods.classifiers import Classifier, Machine, Samples
+from gntk_bench.sparse import inverse
 from gntk_bench.threads import map_in_threads
 
 SCALINGS = ("mean_diagonal", "cosine", "smallest_entry")
@@ -47,7 +48,7 @@ class KernelOptions:
     scalings: Sequence[str] = ("mean_diagonal", "cosine")
 
     def __post_init__(self) -> None:
-        for scaling in self.scalings or [None]:
+        for scaling in self.scalings or [""]:
             require_choice("protocol.scalings", scaling, SCALINGS)
 
 
@@ -75,8 +76,12 @@ class KernelMethod(Method):
     @abstractmethod
     def gram(self, variant: int) -> Gram: ...
 
+    def model(self, variant: int, graphs: GraphSet, machine: Machine, scale: float | None) -> Any:
+        """A model that stands alone; see `KernelModel` for the arguments."""
+        raise InputError(f"{type(self).__name__} cannot be saved: set save_model=false")
+
     def prepare(self, graphs: GraphSet, task: Task, clock: Clock) -> None:
-        self._task = task
+        self._graphs, self._task = graphs, task
         self.compute(graphs, clock)
 
     def search(self, family: int, problems: Sequence[Problem]) -> Iterator[Trial]:
@@ -104,7 +109,13 @@ class KernelMethod(Method):
             cross = _block(gram, scales, gram.positions[graphs], rows)
             return machine.scores(cross, self._task.outputs)
 
-        return Fitted(predict, int(machine.at_limit))
+        def export() -> Any:
+            graphs = np.unique(gram.positions, return_index=True)[1][rows]
+            folded = replace(machine, coefficients=scales[rows, None] * machine.coefficients)
+            scale = None if self.families[family]["scaling"] == "cosine" else float(scales[0])
+            return self.model(self._pairs[family][0], self._graphs[graphs], folded, scale)
+
+        return Fitted(predict, export, int(machine.at_limit))
 
     def _path(
         self, gram: Gram, scales: np.ndarray, problem: Problem, values: list[float]
@@ -135,12 +146,7 @@ def _scales(gram: Gram, scaling: str, train: np.ndarray) -> np.ndarray:
         diagonal = np.full_like(diagonal, diagonal[gram.positions[train]].mean())
     elif scaling == "smallest_entry":
         diagonal = np.full_like(diagonal, gram.values.min())
-    return inverse_root(diagonal)
-
-
-def inverse_root(values: np.ndarray) -> np.ndarray:
-    """Zero for zero: a graph whose kernel vanishes keeps its row of zeros."""
-    return np.divide(1, np.sqrt(values.clip(min=0)), out=np.zeros_like(values), where=values > 0)
+    return inverse(np.sqrt(diagonal.clip(min=0)))
 
 
 def _block(gram: Gram, scales: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:

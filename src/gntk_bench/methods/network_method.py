@@ -79,6 +79,10 @@ class NetworkMethod(Method):
         loss = squared_loss if self.task.classes is None else cross_entropy
         return GraphModule(network, loss, self.recipe)
 
+    def model(self, family: int, trained: "Trained") -> Any:
+        """A model that stands alone."""
+        raise InputError(f"{type(self).__name__} cannot be saved: set save_model=false")
+
     def prepare(self, graphs: GraphSet, task: Task, clock: Clock) -> None:
         self.graphs, self.task = graphs, task
         with clock.stage("compile"):  # libraries load and the device starts on the first step
@@ -99,7 +103,10 @@ class NetworkMethod(Method):
         trained, _ = self._train(family, unwatched, max_epochs=step["epoch"])
         trained.module.to(self.device)  # Lightning leaves it on the CPU
         batcher = self._batcher_of(family)
-        return Fitted(lambda graphs: trained.scores(in_batches(batcher, graphs)))
+        return Fitted(
+            lambda graphs: trained.scores(in_batches(batcher, graphs)),
+            lambda: self.model(family, trained),
+        )
 
     def _train(
         self, family: int, problem: Problem, **arguments: Any

@@ -17,7 +17,6 @@ from gntk_bench.kernels.gntk import GramStack, gram_stack, warm_up
 from gntk_bench.methods.gnn import GNNMethod
 from gntk_bench.methods.lightning import GraphModule, squared_loss
 from gntk_bench.methods.search import Search
-from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.networks.twin import Centred
 
@@ -31,6 +30,7 @@ class TwinMethod(GNNMethod):
         batch_size: None for the whole training set at every step.
     """
 
+    twin = True
     # Under sum aggregation a step moves a weight by less than float32 can resolve.
     dtype = torch.float64
 
@@ -65,8 +65,7 @@ class TwinMethod(GNNMethod):
         super().prepare(graphs, task, clock)
 
     def network(self, family: int, features: int, outputs: int) -> nn.Module:
-        arch = self.architectures[family]
-        return Centred(GraphNetwork(arch, self.recipe, features, outputs, twin=True))
+        return Centred(super().network(family, features, outputs))
 
     def module(self, family: int, network: nn.Module, problem: Problem) -> GraphModule:
         return GraphModule(network, squared_loss, self.recipe, self.learning_rate(family, problem))

@@ -23,6 +23,7 @@ class GraphNetwork(nn.Module):
         recipe: gives the width, batch norm, dropout and learnable eps.
         features: the width of the input.
         outputs: the width of the output.
+        edge_labels: how many edge labels are in use.
         twin: use the NTK parameterisation, whose infinite-width limit is `gntk`. The twin takes
             only its width from the recipe.
 
@@ -31,10 +32,17 @@ class GraphNetwork(nn.Module):
     """
 
     def __init__(
-        self, arch: Architecture, recipe: Recipe, features: int, outputs: int, twin: bool = False
+        self,
+        arch: Architecture,
+        recipe: Recipe,
+        features: int,
+        outputs: int,
+        edge_labels: int = 0,
+        twin: bool = False,
     ) -> None:
         super().__init__()
         self.arch = arch
+        self._rules = [rule for rule in arch.rules for _ in range(1 + edge_labels)]
         widths = [features, *[recipe.width] * arch.blocks]
 
         def layer(fan_in: int) -> nn.Module:
@@ -53,7 +61,7 @@ class GraphNetwork(nn.Module):
 
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                layer(len(arch.rules) * fan_in),
+                layer(len(self._rules) * fan_in),
                 *(layer(recipe.width) for _ in range(arch.mlp_layers - 1)),
             )
             for fan_in in widths[:-1]
@@ -68,7 +76,7 @@ class GraphNetwork(nn.Module):
             h = states[-1]
             parts = [
                 cast(Operator, operator).maximum(h) if rule == "max" else operator @ h
-                for rule, operator in zip(self.arch.rules, batch.rules, strict=True)
+                for rule, operator in zip(self._rules, batch.rules, strict=True)
             ]
             if self.eps is not None:
                 parts[0] = parts[0] + self.eps[number] * h

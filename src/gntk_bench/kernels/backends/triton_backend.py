@@ -6,7 +6,7 @@ tensor cores. Any other tile streams through memory, in two fused passes a block
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -84,8 +84,9 @@ class _Side:
     def __init__(self, panels: Panels, backend: Backend) -> None:
         self.panels = panels
         self.host = flatten(panels, np.dtype(f"f{backend.dtype.itemsize}"))
-        self.tables = Tables(*(torch.as_tensor(a, device=backend.device) for a in self.host))
-        self.terms = torch.stack([self.tables.gain, self.tables.bias], dim=2)
+        uploaded: list[Any] = [torch.as_tensor(table, device=backend.device) for table in self.host]
+        self.tables: Any = Tables(*uploaded)
+        self.terms = torch.stack(uploaded[-2:], dim=2)  # gain and bias
         self.rules = len(panels.blocks[-1].hops)
         self.width = panels.blocks[0].hops[0].shape[1]
         self._dense = {

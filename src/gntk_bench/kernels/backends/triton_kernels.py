@@ -192,7 +192,7 @@ def streamed(
         bounds = pointers + first_row + rule * rule_stride + row
         first = tl.load(bounds, mask=row < height, other=0)
         length = tl.load(bounds + 1, mask=row < height, other=0) - first
-        planes = source + rule.to(tl.int64) * 2 * source_plane
+        planes = source + tl.cast(rule, tl.int64) * 2 * source_plane
         longest, entry = tl.max(length), 0
         while entry < longest:
             live = entry < length

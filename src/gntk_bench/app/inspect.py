@@ -1,0 +1,90 @@
+"""`gntk-bench inspect`: what was read, before any time is spent on it."""
+
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf
+
+from gntk_bench.app.build import build_architecture, build_source
+from gntk_bench.graphs import GraphSet
+from gntk_bench.kernels.backends import select_backend
+from gntk_bench.studies.inspection import kernel_cost, label_conflicts, wl_groups
+
+_LISTED = 20
+
+
+def run_inspect(config: DictConfig) -> None:
+    settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    arch, backend = build_architecture(settings["arch"]), select_backend(**settings["backend"])
+    arch.require_kernel()
+    graphs = build_source(settings["dataset"]).load().graphs
+    edges = np.diff(graphs.adjacency.indptr[graphs.offsets])
+    directed = graphs.origin.options.get("directed")
+    rows = [
+        ("graphs", f"{len(graphs):,}"),
+        ("nodes", _spread(graphs.sizes)),
+        ("edges", _spread(edges if directed else edges // 2)),
+        ("isolated nodes", f"{np.count_nonzero(np.diff(graphs.adjacency.indptr) == 0):,}"),
+        ("labels", _labels(graphs)),
+        ("features", _some(list(graphs.vocabulary or [f"x, of width {graphs.features.shape[1]}"]))),
+        *(("note", note) for note in graphs.notes),
+        *_duplicates(graphs),
+    ]
+    seconds, size = kernel_cost(graphs, arch, backend)
+    name = HydraConfig.get().runtime.choices["arch"]
+    cost = (
+        f"about {seconds:,.1f} s and {size / 1e9:.2f} GB, with {backend.name} on {backend.device}"
+    )
+    rows.append((f"kernel of {name}", cost))
+    margin = max(len(name) for name, _ in rows) + 2
+    for name, text in rows:
+        print(fill(text, 100, initial_indent=name.ljust(margin), subsequent_indent=" " * margin))
+
+
+def _spread(counts: np.ndarray) -> str:
+    each = f"{counts.min():,} to {counts.max():,}, mean {counts.mean():.2f}"
+    return f"{counts.sum():,}; a graph has {each}"
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
+
+
+def _labels(graphs: GraphSet) -> str:
+    if graphs.labels is None:
+        return "none" + (
+            f"; the columns are {_some(list(graphs.columns))}" if graphs.columns else ""
+        )
+    values, counts = np.unique(graphs.labels, return_counts=True)
+    if values.dtype.kind == "f" or (values.dtype.kind != "U" and len(values) > _LISTED):
+        span = f"from {values[0]:g} to {values[-1]:g}, mean {graphs.labels.mean():g}"
+        return f"{len(values):,} values {span}"
+    return f"{len(values)} classes: " + _some(
+        [f"{v} ({n:,})" for v, n in zip(values, counts, strict=True)]
+    )
+
+
+def _duplicates(graphs: GraphSet) -> list[tuple[str, str]]:
+    groups = wl_groups(graphs)
+    sizes = np.bincount(groups)
+    pairs = (sizes * (sizes - 1) // 2).sum()
+    rows = [
+        ("duplicates", f"WL tells {len(sizes):,} graphs apart, and leaves {pairs:,} pairs together")
+    ]
+    if graphs.labels is None:
+        return rows
+    conflicts, lost = label_conflicts(groups, graphs.labels)
+    if not conflicts:
+        return [*rows, ("label conflicts", "none")]
+    input_rows = np.setdiff1d(
+        np.arange(len(graphs) + len(graphs.origin.skipped)), list(graphs.origin.skipped)
+    )
+    example = _some([str(row + 1) for row in input_rows[min(conflicts, key=len)]])
+    text = (
+        f"{len(conflicts):,} groups of duplicates have several labels, so at least {lost:,} graphs "
+        f"cannot be fitted; for example graphs {example}, counting from 1"
+    )
+    return [*rows, ("label conflicts", text)]

@@ -1,0 +1,1 @@
+"""From what a file or a Python object says, to a `GraphSet`."""

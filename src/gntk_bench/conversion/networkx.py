@@ -1,0 +1,134 @@
+"""networkx graphs, whose attributes have names and no fixed meaning."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from gntk_bench.conversion.edges import Edges
+from gntk_bench.conversion.features import Nodes
+from gntk_bench.conversion.options import ReadOptions
+from gntk_bench.conversion.raw import RawGraphs
+from gntk_bench.conversion.values import Where, as_labels, find_name
+from gntk_bench.errors import InputError
+from gntk_bench.sparse import offsets_of, owners_of
+
+_NODE_LABELS = ("node_label", "atom", "element", "symbol", "label", "type", "tag")
+_EDGE_LABELS = ("edge_label", "bond", "bond_type", "label", "type")
+_GRAPH_LABELS = ("label", "target", "class", "y")
+
+
+def from_networkx(
+    members: Sequence[Any], options: ReadOptions, source: str, where: Where
+) -> RawGraphs:
+    sizes = [len(member) for member in members]
+    if 0 in sizes:
+        raise InputError(f"{where(sizes.index(0))}: the graph has no nodes")
+    offsets, notes = offsets_of(sizes), list[str]()
+    node_data = [data for member in members for _, data in member.nodes(data=True)]
+    nodes = _nodes(_Attributes(node_data, owners_of(offsets), "node", where), options, notes)
+
+    ends, edge_data, owners = [], [], []
+    for position, member in enumerate(members):
+        number = {node: offsets[position] + k for k, node in enumerate(member)}
+        for u, v, data in member.edges(data=True):
+            for a, b in [(u, v)] if member.is_directed() or u == v else [(u, v), (v, u)]:
+                ends.append((number[a], number[b]))
+                edge_data.append(data)
+                owners.append(position)
+    sources, targets = np.array(ends, dtype=np.int64).reshape(-1, 2).T
+    labels, weights = _edge_values(_Attributes(edge_data, owners, "edge", where), options, notes)
+
+    graphs = _Attributes([member.graph for member in members], range(len(sizes)), "graph", where)
+    key = next((name for name in _GRAPH_LABELS if name in graphs.names), None)
+    if options.target in graphs.names:
+        key = options.target
+    return RawGraphs(
+        source=source,
+        sizes=sizes,
+        nodes=nodes,
+        edges=Edges(sources, targets, labels, weights),
+        where=where,
+        labels=[member.graph.get(key, "") for member in members] if key else None,
+        notes=notes,
+    )
+
+
+class _Attributes:
+    """The attribute dictionaries of all the nodes, or all the edges, and each one's graph."""
+
+    def __init__(self, data: list[dict], owners: Any, kind: str, where: Where) -> None:
+        self._data, self._kind, self.owners = data, kind, owners
+        self._where = lambda position: where(owners[position])
+        self.names = sorted({name for entry in data for name in entry if isinstance(name, str)})
+
+    def known(self, candidates: Sequence[str]) -> list[str]:
+        return [name for wanted in candidates for name in self.names if name.casefold() == wanted]
+
+    def values(self, name: str) -> list[Any]:
+        for position, entry in enumerate(self._data):
+            if name not in entry:
+                raise InputError(f"{self._where(position)}: some {self._kind} has no {name}")
+        return [entry[name] for entry in self._data]
+
+    def labels(self, name: str) -> np.ndarray:
+        return as_labels(list(map(str, self.values(name))), self._where)
+
+    def is_numeric(self, name: str) -> bool:
+        present = (entry[name] for entry in self._data if name in entry)
+        return all(isinstance(v, Real) or np.asarray(v).dtype.kind in "biuf" for v in present)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """`[entries, width]`."""
+        rows = [np.ravel(value).astype(np.float64) for value in self.values(name)]
+        for position, row in enumerate(rows):
+            if len(row) != len(rows[0]) or not np.isfinite(row).all():
+                cause = "NaN, infinite or of another length"
+                raise InputError(f"{self._where(position)}: a {self._kind}'s {name} is {cause}")
+        return np.stack(rows)
+
+
+def _nodes(found: _Attributes, options: ReadOptions, notes: list[str]) -> Nodes:
+    if options.node_label is not None:
+        keys = [find_name(found.names, options.node_label, "dataset.node_label", "a node")]
+    else:
+        keys = [key for key in found.known(_NODE_LABELS) if not _names_nodes(found, key)]
+    numeric = [n for n in found.names if n not in (*keys[:1], "label") and found.is_numeric(n)]
+    notes += [f"node labels come from the attribute {key}" for key in keys[:1]]
+    notes += [
+        f"the node attribute {name} is unused; dataset.node_label={name} uses it"
+        for name in found.names
+        if name not in numeric + keys[:1]
+    ]
+    labels = found.labels(keys[0]) if keys else None
+    if not numeric:
+        return Nodes(labels)
+    blocks = {name: found.numbers(name) for name in numeric}
+    names = [f"{name}.{k}" for name, block in blocks.items() for k in range(block.shape[1])]
+    notes.append(f"numeric node attributes: {', '.join(numeric)}")
+    return Nodes(labels, np.hstack(list(blocks.values())), names)
+
+
+def _names_nodes(found: _Attributes, key: str) -> bool:
+    """GML and GEXF writers put each node's own name under `label`, which is then no category."""
+    if key != "label":
+        return False
+    pairs = set(zip(found.owners, map(str, found.values(key)), strict=True))
+    return len(pairs) == len(found.owners)
+
+
+def _edge_values(
+    found: _Attributes, options: ReadOptions, notes: list[str]
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    keys = found.known(_EDGE_LABELS)[:1]
+    if isinstance(options.edge_labels, str) and options.edge_labels != "auto" and found.names:
+        keys = [find_name(found.names, options.edge_labels, "dataset.edge_labels", "an edge")]
+    weight = [key for key in found.known(["weight"]) if key not in keys and found.is_numeric(key)]
+    labels = found.labels(keys[0]) if keys and options.edge_labels not in ("auto", False) else None
+    weights = found.numbers(weight[0])[:, 0] if weight and options.edge_weights else None
+    used = keys * (labels is not None) + weight * (weights is not None)
+    for name in sorted(set(found.names) - {"id", *used}):
+        option = "edge_weights=true" if name in weight else f"edge_labels={name}"
+        notes.append(f"the edge attribute {name} is unused; dataset.{option} uses it")
+    return labels, weights

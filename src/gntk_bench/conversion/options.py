@@ -1,0 +1,52 @@
+"""The options of `load_graphs`, which are also the keys of `dataset=file`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gntk_bench.errors import require_choice
+
+FEATURES = ("labels", "degrees", "attributes")
+FORMATS = ("text", "tu", "networkx", "graph6", "smiles", "sdf")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Attributes:
+    features: `labels`, `degrees` (both one-hot), `attributes`, or a list of these. `auto` takes
+        the labels if they vary and the attributes if there are any; failing both, degrees.
+    edge_labels: give each edge label a propagation rule of its own. `auto` does so for molecules.
+        For GraphML, GML, GEXF and networkx it may be the name of an edge attribute.
+    edge_weights: use weights in place of ones.
+    directed: keep directions, so that messages go from source to target only.
+    node_label: the node attribute that holds labels, in GraphML, GML, GEXF and networkx.
+    labels: the graphs' labels: a file, or in Python a sequence. False reads none.
+    target: the column, or SDF property, that holds the graphs' labels.
+    smiles: the column that holds SMILES.
+    skip_invalid: leave out molecules that cannot be read and graphs with no label.
+    decimal: `.` or `,`, for a table in which 1,234 could be either.
+    format: one of `FORMATS`, where the file's name misleads.
+    """
+
+    features: str | Sequence[str] = "auto"
+    edge_labels: bool | str = "auto"
+    edge_weights: bool = False
+    directed: bool = False
+    node_label: str | None = None
+    labels: str | Path | Sequence[Any] | bool | None = None
+    target: str | None = None
+    smiles: str | None = None
+    skip_invalid: bool = False
+    decimal: str = "auto"
+    format: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.features != "auto":
+            kinds = self.features if isinstance(self.features, list | tuple) else [self.features]
+            for kind in kinds or [None]:
+                require_choice("dataset.features, unless auto,", kind, FEATURES)
+        for name in ("edge_weights", "directed", "skip_invalid"):
+            require_choice(f"dataset.{name}", getattr(self, name), (True, False))
+        require_choice("dataset.decimal", self.decimal, ("auto", ".", ","))
+        require_choice("dataset.format", self.format, ("auto", *FORMATS))

@@ -1,0 +1,89 @@
+"""PyG's `Data`, read by its attributes, so that PyG's slow import is not needed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gntk_bench.conversion.edges import Edges
+from gntk_bench.conversion.features import Nodes
+from gntk_bench.conversion.raw import RawGraphs
+from gntk_bench.errors import InputError
+from gntk_bench.sparse import offsets_of
+
+
+def from_pyg(members: Sequence[Any]) -> RawGraphs:
+    """`x` is taken as it is. Each distinct row of `edge_attr` is an edge label."""
+    sizes = [member.num_nodes or 0 for member in members]
+    ends = [_ends(member, position) for position, member in enumerate(members)]
+    starts = offsets_of(sizes)[:-1]
+    sources, targets = np.hstack([pair + start for pair, start in zip(ends, starts, strict=True)])
+    counts = [pair.shape[1] for pair in ends]
+    x, attributes = _gather(members, "x", sizes), _gather(members, "edge_attr", counts)
+    weights = _gather(members, "edge_weight", counts)
+
+    labels = None
+    if attributes is not None:
+        distinct, which = np.unique(attributes, axis=0, return_inverse=True)
+        labels = np.array([" ".join(f"{v:g}" for v in row) for row in distinct])[which.ravel()]
+    if weights is None and attributes is not None and attributes.shape[1] == 1:
+        weights = attributes
+    notes = []
+    if getattr(members[0], "pos", None) is not None:
+        notes.append("node positions are unused; put them in x to use them")
+    ys = [np.ravel(_numpy(y)) for m in members if (y := getattr(m, "y", None)) is not None]
+    labelled = len(ys) == len(members) and all(len(y) == 1 for y in ys)
+    if ys and not labelled:
+        notes.append("y is not one value a graph, so the graphs have no labels")
+    return RawGraphs(
+        source="the PyG graphs",
+        sizes=sizes,
+        nodes=Nodes(attributes=x),
+        edges=Edges(sources, targets, labels, None if weights is None else weights[:, 0]),
+        where=lambda position: f"graph {position}",
+        labels=np.concatenate(ys) if labelled else None,
+        notes=notes,
+    )
+
+
+def _numpy(value: Any) -> np.ndarray:
+    return value.detach().cpu().to_dense().numpy() if hasattr(value, "detach") else np.array(value)
+
+
+def _ends(member: Any, position: int) -> np.ndarray:
+    if not member.num_nodes:
+        raise InputError(f"graph {position} has no nodes")
+    if member.edge_index is None:
+        raise InputError(f"graph {position} has no edge_index; for no edges, give shape [2, 0]")
+    ends = _numpy(member.edge_index)
+    if ends.ndim != 2 or len(ends) != 2 or (ends.size and ends.dtype.kind not in "iu"):
+        raise InputError(f"graph {position}: edge_index must be integers of shape [2, edges]")
+    if ends.size and not 0 <= ends.min() <= ends.max() < member.num_nodes:
+        raise InputError(f"graph {position}: an edge leaves nodes 0 to {member.num_nodes - 1}")
+    return ends.astype(np.int64)
+
+
+def _gather(members: Sequence[Any], name: str, lengths: list[int]) -> np.ndarray | None:
+    """The attribute's rows from every graph, or None if no graph has it."""
+    values = [getattr(member, name, None) for member in members]
+    if all(value is None for value in values):
+        return None
+    parts = []
+    for position, (value, length) in enumerate(zip(values, lengths, strict=True)):
+        if length == 0:
+            continue
+        if value is None:
+            raise InputError(f"graph {position} has no {name}, though other graphs do")
+        part = _numpy(value)
+        if part.ndim not in (1, 2) or len(part) != length or part.size == 0:
+            raise InputError(f"graph {position}: {name} has shape {part.shape}, not [{length}, _]")
+        if not np.isfinite(part).all():
+            raise InputError(f"graph {position}: {name} holds NaN or infinity")
+        parts.append(part.reshape(length, -1))
+    require_one_width(name, {part.shape[1] for part in parts})
+    return np.vstack(parts) if parts else None
+
+
+def require_one_width(name: str, widths: set[int]) -> None:
+    if len(widths) > 1:
+        raise InputError(f"{name} must have the same width in every graph; got {sorted(widths)}")

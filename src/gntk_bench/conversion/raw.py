@@ -1,0 +1,110 @@
+"""What every reader returns, and its assembly into graphs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from gntk_bench.conversion.edges import Edges, encode_edges
+from gntk_bench.conversion.features import Nodes, encode_features
+from gntk_bench.conversion.options import ReadOptions
+from gntk_bench.conversion.values import as_labels, is_missing, is_number
+from gntk_bench.errors import InputError
+from gntk_bench.graphs import GraphSet, Origin
+from gntk_bench.sparse import offsets_of
+
+_LISTED = 20
+
+
+@dataclass(frozen=True)
+class RawGraphs:
+    """One entry for each row of the input, whether it could be read or not.
+
+    Attributes:
+        source: the input's name, for messages.
+        sizes: `[rows]`, each graph's nodes; 0 for an invalid row.
+        labels: `[rows]`, as written.
+        where: names the file and the line of a row.
+        invalid: the rows that could not be read, and why.
+        molecular: atoms' labels and bonds' types are then used by default.
+    """
+
+    source: str
+    sizes: Sequence[int] | np.ndarray
+    nodes: Nodes
+    edges: Edges
+    where: Callable[[int], str]
+    labels: Sequence[Any] | np.ndarray | None = None
+    columns: dict[str, Sequence[str]] = field(default_factory=dict)
+    invalid: dict[int, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    molecular: bool = False
+
+
+def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
+    if len(raw.sizes) == 0:
+        raise InputError(f"{raw.source}: there are no graphs")
+    words = None if raw.labels is None or options.labels is False else list(map(str, raw.labels))
+    skipped = _skipped(raw, words, options.skip_invalid)
+    kept = np.setdiff1d(np.arange(len(raw.sizes)), list(skipped))
+
+    offsets = offsets_of(np.asarray(raw.sizes))
+    if raw.molecular and options.features == "auto":
+        options = replace(options, features="labels")
+    if options.edge_labels == "auto":
+        options = replace(options, edge_labels=raw.molecular)
+    adjacency, edge_types, edge_notes = encode_edges(raw.edges, offsets, options, raw.where)
+    encoded = encode_features(raw.nodes, np.diff(adjacency.indptr), options.features)
+
+    notes = [*encoded.notes, *edge_notes, *raw.notes]
+    if skipped:
+        notes.append(f"skipped {len(skipped)} of {len(raw.sizes):,} rows: {_list(raw, skipped)}")
+    reusable = ("edge_labels", "edge_weights", "directed", "node_label")
+    reading = {"features": encoded.kinds} | {name: getattr(options, name) for name in reusable}
+    graphs = GraphSet(
+        encoded.matrix,
+        adjacency,
+        offsets,
+        encoded.vocabulary,
+        edge_types=edge_types,
+        columns={name: np.array(cells, dtype=object) for name, cells in raw.columns.items()},
+        origin=Origin(tuple(notes), reading, skipped, encoded.lone_label),
+    )
+    graphs = graphs[kept] if skipped else graphs
+    if words is None:
+        return graphs
+    labels = as_labels([words[row] for row in kept], lambda i: raw.where(kept[i]), options.decimal)
+    _refuse_stray_text(labels, lambda i: raw.where(kept[i]))
+    return replace(graphs, labels=labels)
+
+
+def _skipped(raw: RawGraphs, labels: list[str] | None, allowed: bool) -> dict[int, str]:
+    missing = {row: "no target" for row, word in enumerate(labels or []) if is_missing(word)}
+    skipped = dict(sorted((missing | raw.invalid).items()))
+    if len(skipped) == len(raw.sizes):
+        raise InputError(f"no row can be used: {_list(raw, skipped)}")
+    if skipped and not allowed:
+        raise InputError(
+            f"{len(skipped)} of {len(raw.sizes):,} rows cannot be used: {_list(raw, skipped)}. "
+            "Mend them, or leave them out with dataset.skip_invalid=true"
+        )
+    return skipped
+
+
+def _list(raw: RawGraphs, rows: dict[int, str]) -> str:
+    listed = [f"{raw.where(row)} ({cause})" for row, cause in list(rows.items())[:_LISTED]]
+    listed[1:] = [entry.removeprefix(f"{raw.source}, ") for entry in listed[1:]]
+    return "; ".join(listed) + (f"; {len(rows) - _LISTED} more" if len(rows) > _LISTED else "")
+
+
+def _refuse_stray_text(labels: np.ndarray, where: Callable[[int], str]) -> None:
+    """One `>10` among measurements would turn each of them into a class of its own."""
+    if labels.dtype.kind != "U":
+        return
+    text = [position for position, word in enumerate(labels) if not is_number(word)]
+    if text and len(text) < len(labels) / 10:
+        raise InputError(
+            f"{where(text[0])}: the label {str(labels[text[0]])!r:.40} is text, among numbers: "
+            "make it a number, or empty so that dataset.skip_invalid=true can leave it out"
+        )

@@ -1,0 +1,80 @@
+"""Numbers and labels, from the words that people write for them."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gntk_bench.errors import InputError
+
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "?", "<na>"}
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_MINUS = "\N{MINUS SIGN}"
+
+#: Names the file and the line of the value at a position.
+Where = Callable[[int], str]
+
+
+def is_missing(word: str) -> bool:
+    return word.strip().lower() in _MISSING
+
+
+def is_number(word: str) -> bool:
+    return _NUMBER.fullmatch(word.strip().replace(_MINUS, "-")) is not None
+
+
+def as_numbers(words: Sequence[str], where: Where, decimal: str = "auto") -> np.ndarray:
+    """Finite numbers. A comma is the decimal mark unless it could separate thousands."""
+    words = [word.strip().replace(_MINUS, "-") for word in words]
+    for position, word in enumerate(words):
+        if not _NUMBER.fullmatch(word):
+            raise InputError(f"{where(position)}: {word!r:.40} is not a finite number")
+    commas = [position for position, word in enumerate(words) if "," in word]
+    grouped = all(_GROUPED.fullmatch(words[position]) for position in commas)
+    if commas and decimal == "auto" and (grouped or any("." in word for word in words)):
+        raise InputError(
+            f"{where(commas[0])}: the comma in {words[commas[0]]} is ambiguous: "
+            "set dataset.decimal to ',' if it is the decimal mark, or to '.' if it marks thousands"
+        )
+    if decimal == "." and not grouped:
+        wrong = next(p for p in commas if not _GROUPED.fullmatch(words[p]))
+        raise InputError(f"{where(wrong)}: {words[wrong]} has a comma that cannot mark thousands")
+    numbers = np.array([float(word.replace(",", "" if decimal == "." else ".")) for word in words])
+    for position in np.flatnonzero(~np.isfinite(numbers)).tolist():
+        raise InputError(f"{where(position)}: {words[position]!r:.40} is not a finite number")
+    return numbers
+
+
+def as_labels(
+    values: Sequence[Any] | np.ndarray, where: Where, decimal: str = "auto"
+) -> np.ndarray:
+    """Numbers where every value is one, so that `1` and `1.0` are one label and 2 precedes 10."""
+    words, first, positions = np.unique(
+        np.strings.strip(np.asarray(values).astype(str)), return_index=True, return_inverse=True
+    )
+    # A code such as 007, or one too long for a float to hold, is a name.
+    if not all(is_number(word) and not re.match(r"0\d|\d{16,}$", word) for word in words):
+        return words[positions]
+    numbers = as_numbers(words.tolist(), lambda position: where(first[position]), decimal)
+    whole = (numbers % 1 == 0).all() and (np.abs(numbers) < 2**53).all()
+    return (numbers.astype(np.int64) if whole else numbers)[positions]
+
+
+def name_of(label: Any) -> str:
+    """The same text for a label whichever file it came from."""
+    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
+
+
+def find_name(names: Sequence[str], wanted: str, option: str, source: str) -> str:
+    """The one of `names` that is `wanted`, in any letter case."""
+    wanted = str(wanted).strip()
+    found = [name for name in names if name == wanted]
+    found = found or [name for name in names if name.casefold() == wanted.casefold()]
+    if len(found) != 1:
+        problem = "more than one" if found else "no"
+        raise InputError(
+            f"{source} has {problem} {wanted!r}, which {option} names; it has: {', '.join(names)}"
+        )
+    return found[0]

@@ -1,0 +1,124 @@
+"""From a user's file to a prediction."""
+
+import csv
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gntk_bench.evaluation.protocols import Protocol
+
+QUICK = ["protocol.folds=2", "recipe.epochs=2", "recipe.steps_per_epoch=3", "save_model=true"]
+RULE = "arch.aggregate=[sum,{_target_:gntk_bench.propagation.identity}]"
+
+
+@pytest.fixture
+def molecules(tmp_path):
+    rows = [
+        f"{'C' * n}{end},{kind},{n + 0.5}"
+        for n in range(1, 9)
+        for end, kind in (("O", "=ol"), ("=N", "imine"))
+    ]
+    (tmp_path / "mes données (1).csv").write_text("\n".join(["smiles,kind,size", *rows]))
+    return ["dataset=file", "dataset.path=mes données (1).csv", *QUICK]
+
+
+def model_of(done):
+    assert done.status == 0, done.err
+    return next(done.folder.glob("outputs/*/*/model"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "dataset.target=kind protocol.scalings=[cosine] task.metric=roc_auc",
+        f"dataset.target=size protocol=paper classifier=ridge search=quick {RULE}",
+        "dataset.target=kind classifier=ridge task.class_weight=balanced",
+        "dataset.target=size protocol.scalings=[mean_diagonal]",
+        "dataset.target=kind method=gnn task.class_weight=balanced",
+        "dataset.target=size method=twin",
+    ],
+)
+def test_a_saved_model_scores_as_the_refitted_one_did(command, molecules, monkeypatch, settings):
+    seen, refit = {}, Protocol.refit
+
+    def spy(self, contest, outcomes):
+        fitted, choice = refit(self, contest, outcomes)
+        seen["scores"] = fitted.predict(np.arange(16))
+        return fitted, choice
+
+    monkeypatch.setattr(Protocol, "refit", spy)
+    model = model_of(command(*molecules, *settings.split()))
+    table = pd.read_csv(io.StringIO(command("predict", model, "mes données (1).csv").out))
+    found = table.filter(like="score_") if "kind" in settings else table[["prediction"]]
+    np.testing.assert_allclose(found, seen["scores"], rtol=1e-5, atol=1e-6)
+    assert {path.suffix for path in (model / "data").rglob("*.*")} == {".json", ".npz"}
+
+
+@pytest.mark.parametrize("method", ["gntk", "gnn"])
+def test_predict_gives_one_row_for_each_input_row(command, molecules, tmp_path, method):
+    done = command(*molecules, "dataset.target=kind", f"method={method}")
+    (tmp_path / "new.csv").write_text("id,SMILES\n007,CCO\n@SUM(A1),C(\n-2,ClC#Cc1ccccc1\n")
+    command("predict", model_of(done), "new.csv").assert_one_line_error("line 3", "--skip-invalid")
+    address = f"runs:/{done.results[0]['run_id']}/model"
+    predicted = command("predict", address, "new.csv", "--skip-invalid", "-o", "out.csv")
+    assert ("label=Cl" in predicted.err) == (method == "gnn")
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text())))
+    assert [(row["row"], row["id"]) for row in rows] == [("1", "007"), ("2", ""), ("3", "-2")]
+    assert [row["prediction"] in ("'=ol", "imine") for row in rows] == [True, False, True]
+    assert "bad SMILES" in rows[1]["error"]
+    command("predict", address, "new.csv", "-o", "out.csv").assert_one_line_error("out.csv exists")
+
+
+def test_mlflow_loads_the_model_and_a_newer_or_damaged_one_is_refused(command, molecules):
+    import mlflow.pyfunc
+
+    model = model_of(command(*molecules, "dataset.target=kind"))
+    table = mlflow.pyfunc.load_model(str(model)).predict(pd.DataFrame({"smiles": ["CCO", "CC=N"]}))
+    assert table["prediction"].tolist() == ["=ol", "imine"]
+    (model / "data/gntk/arrays.npz").write_bytes(b"PK")
+    command("predict", model, "x.csv").assert_one_line_error("damaged")
+    (model / "data/gntk/model.json").write_text(json.dumps({"format": 2}))
+    command("predict", model, "x.csv").assert_one_line_error("format 2", "upgrade")
+
+
+@pytest.mark.parametrize("method", ["gntk", "gnn", "twin"])
+def test_a_model_fitted_on_three_nodes_predicts_for_five(command, tmp_path, method):
+    path, triangle = "3 path\n0 1 1\n0 2 0 2\n0 1 1\n", "3 ring\n0 2 1 2\n0 2 0 2\n0 2 0 1\n"
+    (tmp_path / "small.txt").write_text("16\n" + (path + triangle) * 8)
+    (tmp_path / "large.g6").write_text("Dhc\nD~{\n")  # a cycle, and a clique with a new degree
+    done = command("dataset=file", "dataset.path=small.txt", f"method={method}", "arch=gcn", *QUICK)
+    table = pd.read_csv(io.StringIO(command("predict", model_of(done), "large.g6").out))
+    assert np.isfinite(table[["score_path", "score_ring"]]).all(axis=None)
+    assert len(table) == 2
+    assert method != "gntk" or table["prediction"][0] == "ring"
+
+
+def test_a_table_with_several_candidates_asks_for_the_target(command, molecules):
+    command(*molecules).assert_one_line_error("dataset.target", "kind, size")
+
+
+def test_any_pyg_dataset_runs_by_its_target(command):
+    target = "dataset._target_=torch_geometric.datasets.FakeDataset"
+    shape = ["+dataset.num_graphs=60", "+dataset.avg_num_nodes=8", "+dataset.num_classes=2"]
+    done = command("dataset=pyg", target, *shape, "+dataset.edge_dim=1", "protocol.folds=2")
+    assert "dataset.edge_weights=true" in " ".join(done.results[0]["data"]["notes"])
+
+
+def test_inspect_reports_duplicates_conflicts_and_cost_and_writes_nothing(
+    command, shared, tmp_path
+):
+    report = " ".join(command("inspect", shared / "data/tu/IMDB-BINARY.zip").out.split())
+    for fact in (
+        "graphs 1,000",
+        "2 classes",
+        "repeated neighbours",
+        "tells 537 graphs apart",
+        "cannot be fitted",
+        " GB",
+    ):
+        assert fact in report
+    assert "312 pairs together" in command("inspect", shared / "data/other/graph8c.g6").out
+    assert list(tmp_path.iterdir()) == []

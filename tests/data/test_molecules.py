@@ -1,0 +1,126 @@
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rdkit import Chem
+
+from gntk_bench import Architecture, gntk, load_graphs
+from gntk_bench.errors import InputError
+from gntk_bench.networks.batches import Batcher
+from gntk_bench.networks.gnn import GraphNetwork
+from gntk_bench.networks.recipe import Recipe
+from gntk_bench.networks.twin import empirical_ntk
+from tests.samples import assert_same_gram
+
+ARCH = Architecture(blocks=2, jumping_knowledge=True)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def from_text(text, name="m.csv", **options):
+        (tmp_path / name).write_text(text)
+        return load_graphs(tmp_path / name, **options)
+
+    return from_text
+
+
+def test_ethane_and_ethene_differ_unless_bond_types_are_turned_off(load):
+    typed, plain = (
+        gntk(load("smiles\nCC\nC=C", edge_labels=e), arch=ARCH) for e in ("auto", False)
+    )
+    assert typed[0, 1] < 0.9 * typed[0, 0]
+    assert plain[0, 1] == plain[0, 0]
+
+
+def test_bond_types_enter_the_network_as_they_enter_the_kernel(load):
+    graphs = load("smiles\nCC\nC=C\nOC#N\nc1ccccc1O")
+    batch = Batcher(graphs, ARCH, torch.device("cpu"), torch.float32)(np.arange(4))
+    torch.manual_seed(0)
+    twins = (GraphNetwork(ARCH, Recipe(width=256), 3, 1, 4, twin=True) for _ in range(60))
+    mean = torch.stack([empirical_ntk(twin, batch) for twin in twins]).mean(dim=0)
+    assert_same_gram(mean, gntk(graphs, arch=ARCH), 0.08)
+
+
+def test_new_atoms_and_bonds_give_a_slice_of_the_joint_matrix(load):
+    old, new = ["CCO", "C=O"], ["N#CCl", "[Na+]", "c1ccccc1"]
+    apart = gntk(*(load("\n".join(["smiles", *side])) for side in (new, old)), arch=ARCH)
+    joint = gntk(load("\n".join(["smiles", *old, *new])), arch=ARCH)
+    assert_same_gram(apart, joint[2:, :2], 1e-12)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(
+    delimiter=st.sampled_from(",;\t"),
+    title=st.sampled_from(["", "Solubilité, mesurée; SMILES du labo\n\n", "sep=;\n"]),
+    header=st.sampled_from(["smiles", "SMILES", " Smiles "]),
+    newline=st.sampled_from(["\n", "\r\n", "\r", " \n\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    mark=st.sampled_from(".,"),
+    values=st.lists(st.integers(-9999, 9999), min_size=3, max_size=3),
+)
+def test_a_table_as_people_save_it_reads_like_a_clean_one(
+    tmp_path_factory, delimiter, title, header, newline, encoding, mark, values
+):
+    cells = [f'"{value / 100:.2f}"'.replace(".", mark) for value in values]
+    rows = [
+        ("Nom", header, "Log S"),
+        *zip(("é", "b", "c"), ("CCO", "C=O", "N"), cells, strict=True),
+    ]
+    path = tmp_path_factory.mktemp("table") / "données 1.csv"
+    path.write_bytes((title + newline.join(map(delimiter.join, rows))).encode(encoding))
+    graphs = load_graphs(path, target="log s")
+    assert graphs.labels.tolist() == [value / 100 for value in values]
+    assert (graphs.sizes.tolist(), graphs.columns["Nom"][0]) == ([3, 2, 1], "é")
+
+
+def test_bad_smiles_and_missing_targets_are_listed_and_skipped_only_on_request(load, capfd):
+    text = "smiles,y\nCC,1\nC(C,0\nCO,\n\nC C,1\nCN,0\n"
+    rows = r"m.csv, line 3 \(bad SMILES 'C\(C'\); line 4 \(no target\); line 6 \(bad SMILES"
+    with pytest.raises(InputError, match=f"3 of 5 rows.*{rows}.*skip_invalid=true"):
+        load(text)
+    graphs = load(text, skip_invalid=True)
+    assert (graphs.labels.tolist(), list(graphs.origin.skipped)) == ([1, 0], [1, 2, 3])
+    assert "skipped 3 of 5 rows" in graphs.notes[-1]
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("smiles,y\nCC,1,5\n", {}, "line 2: 3 values under 2 column names"),
+        ("smiles;y\nCC;1,500\n", {}, "line 2: the comma in 1,500 is ambiguous"),
+        ('smiles,y\nCC,"1\nCO,2\n', {}, "line 2: a quotation mark is never closed"),
+        ("smiles,y\nCC,1\n", {"target": "z"}, "has no 'z'.*it has: smiles, y"),
+        ("structure,y\nCC,1\n", {}, "name it with dataset.smiles"),
+        ("smiles,y\n" + "CC,1.5\n" * 12 + "CC,>10\n", {}, "line 14: the label '>10' is text"),
+        ("smiles,y\n", {}, "there are no graphs"),
+    ],
+)
+def test_an_ambiguous_table_names_its_cause(load, text, options, message):
+    with pytest.raises(InputError, match=message):
+        load(text, **options)
+
+
+def test_the_decimal_option_settles_a_comma(load):
+    found = [load("smiles;y\nCC;1,500\n", decimal=mark).labels[0] for mark in ",."]
+    assert found == [1.5, 1500]
+
+
+def test_sdf_gives_the_same_molecules_as_smiles(load):
+    smiles = ["CCO", "c1ccccc1[N+](=O)[O-]"]
+    blocks = [Chem.MolToMolBlock(Chem.AddHs(Chem.MolFromSmiles(one))) for one in smiles]
+    text = "".join(f"{block}> <logS>\n{k}.5\n\n$$$$\n" for k, block in enumerate(blocks))
+    graphs = load(text, "m.sdf")
+    assert graphs.labels.tolist() == [0.5, 1.5]
+    assert_same_gram(gntk(graphs, arch=ARCH), gntk(load("\n".join(smiles), "m.smi"), arch=ARCH))
+    with pytest.raises(InputError, match=f"line {text.count(chr(10)) + 1} \\(RDKit cannot"):
+        load(text + blocks[0][:150], "m.sdf")
+
+
+def test_molecules_without_rdkit_say_what_to_install(load, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rdkit", None)
+    with pytest.raises(InputError, match="pip install rdkit"):
+        load("smiles\nCC")
