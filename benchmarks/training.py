@@ -31,7 +31,7 @@ class PlainGIN(nn.Module):
 
     def __init__(self, ours: GraphNetwork) -> None:
         super().__init__()
-        features, width = ours.heads[0][0].in_features, RECIPE.width
+        features, width = ours.heads[0].in_features, RECIPE.width
 
         def layer(fan_in: int) -> list[nn.Module]:
             return [nn.Linear(fan_in, width, bias=False), nn.BatchNorm1d(width), nn.ReLU()]
@@ -50,7 +50,8 @@ class PlainGIN(nn.Module):
         for convolution in self.convolutions:
             states.append(convolution(states[-1], batch.edge_index))
         pooled = (global_add_pool(state, batch.batch, batch.num_graphs) for state in states)
-        return sum(self.dropout(head(h)) for head, h in zip(self.heads, pooled, strict=True))
+        terms = torch.stack([head(h) for head, h in zip(self.heads, pooled, strict=True)])
+        return self.dropout(terms).sum(dim=0)
 
 
 def to_pyg(graphs: GraphSet, dtype: torch.dtype) -> list[Data]:
@@ -89,8 +90,8 @@ def train_plainly(data: list[Data], device: torch.device) -> None:
         optimizer.step()
 
 
-def measure(device: torch.device, repeats: int = 9) -> dict[str, float]:
-    """Median milliseconds a step, with building the network and the Trainer included."""
+def measure(device: torch.device, repeats: int = 11) -> dict[str, float]:
+    """Medians over alternating runs, with building the network and the Trainer included."""
     graphs = load("IMDBBINARY").graphs
     task, targets = TaskOptions().resolve(graphs.labels)
     method = GNNMethod(Search(GIN, {}), RECIPE, {"accelerator": device.type})
@@ -109,7 +110,7 @@ def measure(device: torch.device, repeats: int = 9) -> dict[str, float]:
         for name, seconds in zip(loops, zip(*rounds, strict=True), strict=True)
     }
     return found | {
-        "speed-up": found["plain_ms"] / found["lightning_ms"],
+        "speed-up": statistics.median(plain / ours for ours, plain in rounds),
         "gradient_gap": gradient_gap(graphs[::32], device),
     }
 

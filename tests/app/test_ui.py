@@ -31,6 +31,9 @@ def test_the_printed_address_shows_each_methods_accuracy_and_seconds(sweep, need
                 browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
                 page = browser.new_page(viewport={"width": 2400, "height": 900})
                 page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+                page.route(
+                    "**/assistant/**", lambda route: route.abort()
+                )  # it looks for local LLMs
                 page.goto(address)
                 for result in sweep.results:
                     cell = page.get_by_text(str(result["seconds"]["total"]), exact=True)

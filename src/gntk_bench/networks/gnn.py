@@ -53,10 +53,9 @@ class GraphNetwork(nn.Module):
             return nn.Sequential(linear, *norm, nn.ReLU(inplace=True))
 
         def head(fan_in: int) -> nn.Module:
-            if not twin:
-                return nn.Sequential(nn.Linear(fan_in, outputs), nn.Dropout(recipe.dropout))
-            linear = nn.Linear(fan_in, outputs, bias=False)
-            nn.init.normal_(linear.weight)
+            linear = nn.Linear(fan_in, outputs, bias=not twin)
+            if twin:
+                nn.init.normal_(linear.weight)
             return linear
 
         self.blocks = nn.ModuleList(
@@ -67,6 +66,7 @@ class GraphNetwork(nn.Module):
             for fan_in in widths[:-1]
         )
         self.heads = nn.ModuleList(head(widths[depth]) for depth in arch.readout_depths)
+        self.dropout = nn.Dropout(0.0 if twin else recipe.dropout)
         learn_eps = recipe.learn_eps and not twin
         self.eps = nn.Parameter(torch.zeros(arch.blocks)) if learn_eps else None
 
@@ -82,8 +82,8 @@ class GraphNetwork(nn.Module):
                 parts[0] = parts[0] + self.eps[number] * h
             states.append(block(parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)))
         read = zip(self.heads, self.arch.readout_depths, strict=True)
-        terms = (head(batch.pool @ states[depth]) for head, depth in read)
-        return sum(terms, next(terms))
+        terms = torch.stack([head(batch.pool @ states[depth]) for head, depth in read])
+        return self.dropout(terms).sum(dim=0)
 
 
 class _TangentLayer(nn.Module):
