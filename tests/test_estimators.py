@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -40,6 +41,15 @@ def test_a_grid_search_over_a_pipeline_or_the_classifier_finds_sum(motifs):
         search.fit(motifs, motifs.labels)
         assert list(search.best_params_.values()) == ["sum"]
         assert search.best_score_ > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:node labels are unused")
+def test_a_prediction_does_not_depend_on_the_other_graphs_in_its_batch():
+    paths = [nx.path_graph(nodes) for nodes in (2, 3, 4, 5)]
+    for path, atom in zip(paths, "CCCN", strict=True):
+        nx.set_node_attributes(path, atom, "atom")
+    transformer = GNTKTransformer().fit(paths[:2])
+    assert_same_gram(transformer.transform(paths[2:])[:1], transformer.transform(paths[2:3]))
 
 
 def test_the_regressor_learns_the_number_of_edges(motifs):

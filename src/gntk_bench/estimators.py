@@ -1,7 +1,7 @@
 """The GNTK as scikit-learn estimators. `X` is anything that `gntk` takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -46,7 +46,9 @@ class _GNTKEstimator(BaseEstimator):
     def _fit_kernel(self, X: Graphs) -> np.ndarray:
         require_choice("scaling", self.scaling, ("mean_diagonal", "cosine", None))
         self.arch_ = Architecture(**{f.name: getattr(self, f.name) for f in fields(Architecture)})
-        self.graphs_ = as_graph_set(X).without_labels()
+        graphs = as_graph_set(X).without_labels()
+        # The features are now fixed: no later graph may change how these are encoded.
+        self.graphs_ = replace(graphs, origin=replace(graphs.origin, lone_label=None))
         gram = self._kernel(self.graphs_)
         diagonal = gram.diagonal()
         divisors = {"cosine": diagonal, "mean_diagonal": diagonal.mean(), None: 1.0}[self.scaling]
@@ -55,7 +57,7 @@ class _GNTKEstimator(BaseEstimator):
 
     def _cross_kernel(self, X: Graphs) -> np.ndarray:
         check_is_fitted(self)
-        graphs, training = align(as_graph_set(X), self.graphs_)
+        graphs, training = align(as_graph_set(X, like=self.graphs_), self.graphs_)
         scales = self.scales_[:1]
         if self.scaling == "cosine":
             backend = select_backend(self.backend, self.device)

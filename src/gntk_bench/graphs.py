@@ -19,12 +19,14 @@ class Origin:
         options: the reading options that would encode other files in the same way.
         skipped: the input rows that were left out on request, counted from 0, and why.
         lone_label: the column left out of the features because every node has that label.
+        skipped_cells: what the skipped rows had in the input's columns.
     """
 
     notes: tuple[str, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     skipped: Mapping[int, str] = field(default_factory=dict)
     lone_label: str | None = None
+    skipped_cells: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +89,7 @@ class GraphSet:
         return self.origin.notes
 
     def without_labels(self) -> "GraphSet":
-        return replace(self, labels=None, columns={})
+        return replace(self, labels=None, columns={}, origin=replace(self.origin, skipped_cells={}))
 
 
 def adjacency_from_edges(sources: np.ndarray, targets: np.ndarray, nodes: int) -> csr_array:

@@ -72,15 +72,19 @@ def csr_tensor(
     def upload(array: np.ndarray, kind: torch.dtype) -> torch.Tensor:
         return torch.as_tensor(array, dtype=kind).to(device, non_blocking=True)
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
-        return torch.sparse_csr_tensor(
-            upload(pointers, torch.int32),
-            upload(columns, torch.int32),
-            upload(values, dtype),
-            size=(len(pointers) - 1, width),
-            check_invariants=False,
-        )
+    return torch.sparse_csr_tensor(
+        upload(pointers, torch.int32),
+        upload(columns, torch.int32),
+        upload(values, dtype),
+        size=(len(pointers) - 1, width),
+        check_invariants=False,
+    )
+
+
+# torch says once a process that CSR tensors are in beta. Filters are not safe in threads, so the
+# warning is spent here.
+with warnings.catch_warnings(action="ignore"):
+    to_torch(csr_array((1, 1)), torch.device("cpu"), torch.float32)
 
 
 def sparse_product(matrix: torch.Tensor, dense: torch.Tensor) -> torch.Tensor:

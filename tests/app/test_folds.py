@@ -61,7 +61,7 @@ def test_a_users_splits_count_input_rows(molecules, tmp_path):
     )
     assert len(fold.train) == 18
     assert [f.test[0] for f in make(molecules, file="half").folds] == [0, 4]
-    (tmp_path / "f.txt").write_text("fold\n" + "1\n" * 5 + "2\n" * 20)
+    (tmp_path / "f.txt").write_text("label,fold\n" + "0,1\n" * 5 + "0,2\n" * 20)
     assert make(molecules, file=str(tmp_path / "f.txt")).folds[0].test.tolist() == [0, 1, 2, 3]
     (tmp_path / "f.json").write_text('[{"test": [0, 1, 24]}]')
     (fold,) = make(molecules, file=str(tmp_path / "f.json")).folds

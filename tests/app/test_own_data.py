@@ -64,9 +64,13 @@ def test_predict_gives_one_row_for_each_input_row(command, molecules, tmp_path, 
     command("predict", model_of(done), "new.csv").assert_one_line_error("line 3", "--skip-invalid")
     address = f"runs:/{done.results[0]['run_id']}/model"
     predicted = command("predict", address, "new.csv", "--skip-invalid", "-o", "out.csv")
-    assert ("label=Cl" in predicted.err) == (method == "gnn")
+    assert "label=Cl" in predicted.err
     rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text())))
-    assert [(row["row"], row["id"]) for row in rows] == [("1", "007"), ("2", ""), ("3", "-2")]
+    assert [(row["row"], row["id"]) for row in rows] == [
+        ("1", "007"),
+        ("2", "'@SUM(A1)"),
+        ("3", "-2"),
+    ]
     assert [row["prediction"] in ("'=ol", "imine") for row in rows] == [True, False, True]
     assert "bad SMILES" in rows[1]["error"]
     command("predict", address, "new.csv", "-o", "out.csv").assert_one_line_error("out.csv exists")
@@ -94,6 +98,21 @@ def test_a_model_fitted_on_three_nodes_predicts_for_five(command, tmp_path, meth
     assert np.isfinite(table[["score_path", "score_ring"]]).all(axis=None)
     assert len(table) == 2
     assert method != "gntk" or table["prediction"][0] == "ring"
+
+
+def test_a_network_ignores_a_bond_type_that_it_never_saw(command, molecules, tmp_path):
+    model = model_of(command(*molecules, "dataset.target=size", "method=gnn"))
+    (tmp_path / "new.smi").write_text("CC#N\nCC.N\nCC=N\n")
+    unseen, absent, seen = pd.read_csv(
+        io.StringIO(command("predict", model, "new.smi").out)
+    ).prediction
+    assert unseen == pytest.approx(absent, rel=1e-6) != seen
+
+
+def test_a_saved_model_is_never_overwritten(command, molecules):
+    arguments = *molecules, "dataset.target=kind", "hydra.run.dir=job"
+    assert command(*arguments).status == 0
+    command(*arguments).assert_one_line_error("model exists")
 
 
 def test_a_table_with_several_candidates_asks_for_the_target(command, molecules):

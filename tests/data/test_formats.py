@@ -129,6 +129,8 @@ def path_graph(nodes, label="a", **edge):
         "Label\r\nx\r\ny\r\nz",
         "My graphs\n\nFile;Class\n10.{0};z\n1.{0};x\n2.{0};y\n",
         "2,y\n10,z\n1,x\n",
+        "file,label\nC:\\Data\\1.{0},x\nC:\\Data\\10.{0},z\nC:\\Data\\2.{0},y\n",
+        ",file,label\n0,10.{0},z\n1,2.{0},y\n2,1.{0},x\n",
         "name\tactive\n2\ty\n10\tz\n1\tx\n",
     ],
 )
@@ -161,6 +163,13 @@ def test_files_named_1_2_10_meet_their_labels(tmp_path, kind, labels):
         ({"g.g6": "~~?zekg?\n"}, "g.g6, line 1 is not graph6"),
         ({"g.g6": "A_\nA?\n", "labels.txt": "1\n"}, "labels.txt has 1 labels for 2 graphs"),
         ({"1.gml": "graph [ node [ id"}, "1.gml is not valid gml"),
+        ({"g.g6": "A_\nA?\n", "labels.csv": "id,toxic\n1,0\n2,1"}, "has the columns id, toxic"),
+        ({"g.g6": "A_\nA?\n", "labels.csv": "1,0\n2,1"}, "seems to have several columns"),
+        (
+            {"1.gml": "graph [ node [ id 0 ] ]", "l.csv": "f,label\na.gml,1"},
+            "no graph file for a.gml",
+        ),
+        ({"S_node_attributes.txt": "0,5\n1,25\n2\n3,5\n"}, "commas are ambiguous"),
         ({"1.gml": "graph [ ]"}, "1.gml: the graph has no nodes"),
         ({"1.graphml": "<graphml>\n<gra"}, "1.graphml is not valid graphml.*line 2"),
         ({"a.g6": "A_", "b.g6": "A_"}, r"several sets \(a.g6, b.g6\)"),
@@ -177,6 +186,27 @@ def test_bad_input_gets_the_file_the_line_and_the_cause(tmp_path, texts, message
     tu = as_tu([path_graph(2), path_graph(2)]) if next(iter(texts)).startswith("S_") else {}
     with pytest.raises(InputError, match=message):
         load_graphs(write(tmp_path / "data", tu | texts))
+
+
+@pytest.mark.parametrize("option", ["target", "smiles", "node_label"])
+def test_an_option_that_the_format_cannot_honour_is_refused(tmp_path, option):
+    with pytest.raises(InputError, match=f"dataset.{option} has no meaning"):
+        load_graphs(write(tmp_path, as_text([path_graph(2)])), format="text", **{option: "x"})
+
+
+def test_the_target_chooses_among_graph_attributes():
+    graph = path_graph(2)
+    graph.graph["toxicity"] = 0.5
+    assert load_graphs([graph], target="Toxicity").labels.tolist() == [0.5]
+    with pytest.raises(InputError, match=r"dataset\.target"):
+        load_graphs([graph], target="toxcity")
+
+
+def test_labels_can_be_given_in_python():
+    graphs = [path_graph(2), path_graph(3)]
+    assert load_graphs(graphs, labels=np.array([0.5, 2])).labels.tolist() == [0.5, 2]
+    with pytest.raises(InputError, match="3 labels for 2 graphs"):
+        load_graphs(graphs, labels=[1, 2, 3])
 
 
 def test_hostile_zips_are_refused_unread(tmp_path, monkeypatch):
@@ -198,6 +228,12 @@ def test_decimal_commas_are_read_in_text_and_tu_files(tmp_path):
     assert_same_graphs(load_graphs(text), load_graphs(graphs))
     tu = write(tmp_path / "tu", as_tu(graphs) | {"S_node_attributes.txt": "0,5;2\n" * 5})
     assert load_graphs(tu, features="attributes").features.toarray().tolist() == [[0.5, 2]] * 5
+    write(tu, {"S_node_attributes.txt": "0,5\n" * 5})
+    for mark, row in ((",", [0.5]), (".", [0, 5])):
+        assert (
+            load_graphs(tu, features="attributes", decimal=mark).features.toarray()[0].tolist()
+            == row
+        )
 
 
 def test_graphs_that_differ_only_in_a_continuous_attribute_get_different_rows(tmp_path):

@@ -96,6 +96,9 @@ def test_bad_smiles_and_missing_targets_are_listed_and_skipped_only_on_request(l
         ("smiles,y\nCC,1\n", {"target": "z"}, "has no 'z'.*it has: smiles, y"),
         ("structure,y\nCC,1\n", {}, "name it with dataset.smiles"),
         ("smiles,y\n" + "CC,1.5\n" * 12 + "CC,>10\n", {}, "line 14: the label '>10' is text"),
+        ('smiles,y,n\nCC,1,"a\nCO,2,b\nCN,1,"c"\nC,0,d', {}, "line 2: a quotation mark"),
+        ("smiles;y\nCC;987,5\nCO;1.234\n", {"decimal": ","}, "line 3: 1.234 has a dot"),
+        ("smiles,y\nCC,1.5\nCO,#DIV/0!\n", {}, "line 3: the label '#DIV/0!' is text"),
         ("smiles,y\n", {}, "there are no graphs"),
     ],
 )

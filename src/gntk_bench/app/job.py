@@ -10,8 +10,9 @@ from omegaconf import DictConfig, OmegaConf
 
 from gntk_bench.app.messages import explain
 from gntk_bench.app.records import FAILURE, RESULT, write_record
-from gntk_bench.app.sweep import INVOCATION, PARENT_RUN
+from gntk_bench.app.sweep import INVOCATION, PARENT_RUN, public
 from gntk_bench.app.tracking import Store
+from gntk_bench.errors import InputError
 from gntk_bench.reporting.summary import describe, describe_job
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ def run_job(config: DictConfig) -> None:
     hydra = HydraConfig.get()
     folder = Path(hydra.runtime.output_dir)
     params = {group: hydra.runtime.choices[group] for group in NAMED_GROUPS}
-    overrides = [o for o in hydra.overrides.task if o.partition("=")[0] not in NAMED_GROUPS]
+    overrides = [o for o in public(hydra.overrides.task) if o.partition("=")[0] not in NAMED_GROUPS]
     header = {"params": params, "overrides": overrides, "invocation": os.environ.get(INVOCATION)}
     log.info("%s", describe_job(header))
     logging.captureWarnings(True)
@@ -46,6 +47,8 @@ def run_job(config: DictConfig) -> None:
 def _run(settings: dict[str, Any], header: dict[str, Any], folder: Path, store: Store) -> None:
     from gntk_bench.app.experiment import Experiment, using_threads
 
+    if settings["save_model"] and (folder / "model").exists():
+        raise InputError(f"{folder / 'model'} exists: remove it, or choose another hydra.run.dir")
     with using_threads(settings["threads"]):
         experiment = Experiment(settings)
         result = header | experiment.run() | {"config": settings}
@@ -57,8 +60,5 @@ def _run(settings: dict[str, Any], header: dict[str, Any], folder: Path, store: 
 
             save_mlflow_model(experiment.final_model(), folder / "model")
             store.client.log_artifacts(header["run_id"], str(folder / "model"), "model")
-            log.info(
-                "  saved %s, also as runs:/%s/model",
-                os.path.relpath(folder / "model"),
-                header["run_id"],
-            )
+            where = os.path.relpath(folder / "model"), header["run_id"]
+            log.info("  saved %s, also as runs:/%s/model", *where)

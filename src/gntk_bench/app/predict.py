@@ -1,6 +1,7 @@
 """`gntk-bench predict`: a saved model on new graphs."""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,9 +39,7 @@ def main(arguments: list[str]) -> None:
         graphs = read_for(saved, options.graphs, **reading)
     except InputError as error:
         message = str(error).replace("dataset.skip_invalid=true", "--skip-invalid")
-        raise InputError(
-            message.replace("dataset.s", "--s").replace("dataset.de", "--de")
-        ) from None
+        raise InputError(re.sub(r"dataset\.(smiles|decimal)\b", r"--\1", message)) from None
     for note in (*graphs.notes, *saved.model.notes(graphs)):
         print(note, file=sys.stderr)
     table = prediction_table(saved, graphs).map(_as_text).rename(columns=_as_text)
@@ -68,10 +67,13 @@ def prediction_table(saved: "SavedModel", graphs: "GraphSet") -> "pd.DataFrame":
     found: dict[str, Any] = {"prediction": saved.task.predictions(scores)}
     found |= {f"score_{name}": scores[:, k] for k, name in enumerate(saved.task.classes or ())}
     taken = {"row", "error", *found}
-    given = {f"input_{n}" if n in taken else n: cells for n, cells in graphs.columns.items()}
     rows = pd.RangeIndex(len(graphs) + len(skipped))
-    table = pd.DataFrame(given | found, index=rows.difference(list(skipped)), dtype=object)
-    table = table.reindex(rows)
+    read = rows.difference(list(skipped))
+    given = pd.DataFrame(dict(graphs.columns), index=read, dtype=object).reindex(rows)
+    for row, cells in graphs.origin.skipped_cells.items():
+        given.loc[row, list(cells)] = list(cells.values())
+    given = given.rename(columns={name: f"input_{name}" for name in taken})
+    table = given.join(pd.DataFrame(found, index=read, dtype=object))
     table.insert(0, "row", rows + 1)
     table["error"] = [skipped.get(row, "") for row in rows]
     return table.infer_objects() if not skipped else table

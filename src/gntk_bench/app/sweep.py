@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ class Summary(Callback):
         tracking = config.tracking
         try:
             store = Store.open(tracking.uri, tracking.experiment, config.hydra.runtime.cwd)
-            parent = store.start_sweep(" ".join(["sweep", *config.hydra.overrides.task]))
+            parent = store.start_sweep(" ".join(["sweep", *public(config.hydra.overrides.task)]))
         except Exception as error:
             sys.exit(f"error: {explain(error) or error}")
         os.environ |= {PARENT_RUN: parent, _STORE: json.dumps([tracking.uri, tracking.experiment])}
@@ -53,6 +54,11 @@ class Summary(Callback):
         if failures:
             lines = [f"error: {describe_job(f)}: {f['error']}" for f in failures]
             sys.exit("\n".join(lines))
+
+
+def public(overrides: Iterable[str]) -> list[str]:
+    """Without the store's URI, which may hold a password."""
+    return [override for override in overrides if "tracking.uri=" not in override]
 
 
 def close_sweep(status: str) -> None:

@@ -27,7 +27,9 @@ def from_networkx(
         raise InputError(f"{where(sizes.index(0))}: the graph has no nodes")
     offsets, notes = offsets_of(sizes), list[str]()
     node_data = [data for member in members for _, data in member.nodes(data=True)]
-    nodes = _nodes(_Attributes(node_data, owners_of(offsets), "node", where), options, notes)
+    nodes, node_label = _nodes(
+        _Attributes(node_data, owners_of(offsets), "node", where), options, notes
+    )
 
     ends, edge_data, owners = [], [], []
     for position, member in enumerate(members):
@@ -41,9 +43,8 @@ def from_networkx(
     labels, weights = _edge_values(_Attributes(edge_data, owners, "edge", where), options, notes)
 
     graphs = _Attributes([member.graph for member in members], range(len(sizes)), "graph", where)
-    key = next((name for name in _GRAPH_LABELS if name in graphs.names), None)
-    if options.target in graphs.names:
-        key = options.target
+    wanted = _GRAPH_LABELS if options.target is None else [str(options.target).casefold()]
+    key = next(iter(graphs.known(wanted)), None)
     return RawGraphs(
         source=source,
         sizes=sizes,
@@ -52,6 +53,7 @@ def from_networkx(
         where=where,
         labels=[member.graph.get(key, "") for member in members] if key else None,
         notes=notes,
+        node_label=node_label,
     )
 
 
@@ -89,7 +91,7 @@ class _Attributes:
         return np.stack(rows)
 
 
-def _nodes(found: _Attributes, options: ReadOptions, notes: list[str]) -> Nodes:
+def _nodes(found: _Attributes, options: ReadOptions, notes: list[str]) -> tuple[Nodes, str | None]:
     if options.node_label is not None:
         keys = [find_name(found.names, options.node_label, "dataset.node_label", "a node")]
     else:
@@ -101,13 +103,13 @@ def _nodes(found: _Attributes, options: ReadOptions, notes: list[str]) -> Nodes:
         for name in found.names
         if name not in numeric + keys[:1]
     ]
-    labels = found.labels(keys[0]) if keys else None
+    labels, key = (found.labels(keys[0]), keys[0]) if keys else (None, None)
     if not numeric:
-        return Nodes(labels)
+        return Nodes(labels), key
     blocks = {name: found.numbers(name) for name in numeric}
     names = [f"{name}.{k}" for name, block in blocks.items() for k in range(block.shape[1])]
     notes.append(f"numeric node attributes: {', '.join(numeric)}")
-    return Nodes(labels, np.hstack(list(blocks.values())), names)
+    return Nodes(labels, np.hstack(list(blocks.values())), names), key
 
 
 def _names_nodes(found: _Attributes, key: str) -> bool:

@@ -13,20 +13,22 @@ FORMATS = ("text", "tu", "networkx", "graph6", "smiles", "sdf")
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """Attributes:
-    features: `labels`, `degrees` (both one-hot), `attributes`, or a list of these. `auto` takes
-        the labels if they vary and the attributes if there are any; failing both, degrees.
-    edge_labels: give each edge label a propagation rule of its own. `auto` does so for molecules.
-        For GraphML, GML, GEXF and networkx it may be the name of an edge attribute.
-    edge_weights: use weights in place of ones.
-    directed: keep directions, so that messages go from source to target only.
-    node_label: the node attribute that holds labels, in GraphML, GML, GEXF and networkx.
-    labels: the graphs' labels: a file, or in Python a sequence. False reads none.
-    target: the column, or SDF property, that holds the graphs' labels.
-    smiles: the column that holds SMILES.
-    skip_invalid: leave out molecules that cannot be read and graphs with no label.
-    decimal: `.` or `,`, for a table in which 1,234 could be either.
-    format: one of `FORMATS`, where the file's name misleads.
+    """How to read graphs.
+
+    Attributes:
+        features: `labels`, `degrees` (both one-hot), `attributes`, or a list of these. `auto` takes
+            the labels if they vary and the attributes if there are any; failing both, degrees.
+        edge_labels: give each edge label its own propagation rule; `auto` does so for molecules.
+            For GraphML, GML, GEXF and networkx it may be the name of an edge attribute.
+        edge_weights: use weights in place of ones.
+        directed: keep directions, so that messages go from source to target only.
+        node_label: the node attribute that holds labels, in GraphML, GML, GEXF and networkx.
+        labels: the graphs' labels: a file, or in Python a sequence. False reads none.
+        target: the column, or SDF property, that holds the graphs' labels.
+        smiles: the column that holds SMILES.
+        skip_invalid: leave out molecules that cannot be read and graphs with no label.
+        decimal: `.` or `,`, for a table in which 1,234 could be either.
+        format: one of `FORMATS`, where the file's name misleads.
     """
 
     features: str | Sequence[str] = "auto"

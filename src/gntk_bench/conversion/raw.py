@@ -14,7 +14,7 @@ from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet, Origin
 from gntk_bench.sparse import offsets_of
 
-_LISTED = 20
+_LISTED = 100
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class RawGraphs:
         where: names the file and the line of a row.
         invalid: the rows that could not be read, and why.
         molecular: atoms' labels and bonds' types are then used by default.
+        node_label: the attribute that the nodes' labels came from.
     """
 
     source: str
@@ -40,6 +41,7 @@ class RawGraphs:
     invalid: dict[int, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     molecular: bool = False
+    node_label: str | None = None
 
 
 def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
@@ -60,8 +62,11 @@ def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
     notes = [*encoded.notes, *edge_notes, *raw.notes]
     if skipped:
         notes.append(f"skipped {len(skipped)} of {len(raw.sizes):,} rows: {_list(raw, skipped)}")
-    reusable = ("edge_labels", "edge_weights", "directed", "node_label")
-    reading = {"features": encoded.kinds} | {name: getattr(options, name) for name in reusable}
+    reusable = ("edge_labels", "edge_weights", "directed")
+    reading = {"features": encoded.kinds, "node_label": raw.node_label} | {
+        name: getattr(options, name) for name in reusable
+    }
+    cells = {row: {name: column[row] for name, column in raw.columns.items()} for row in skipped}
     graphs = GraphSet(
         encoded.matrix,
         adjacency,
@@ -69,7 +74,7 @@ def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
         encoded.vocabulary,
         edge_types=edge_types,
         columns={name: np.array(cells, dtype=object) for name, cells in raw.columns.items()},
-        origin=Origin(tuple(notes), reading, skipped, encoded.lone_label),
+        origin=Origin(tuple(notes), reading, skipped, encoded.lone_label, cells),
     )
     graphs = graphs[kept] if skipped else graphs
     if words is None:
@@ -103,7 +108,8 @@ def _refuse_stray_text(labels: np.ndarray, where: Callable[[int], str]) -> None:
     if labels.dtype.kind != "U":
         return
     text = [position for position, word in enumerate(labels) if not is_number(word)]
-    if text and len(text) < len(labels) / 10:
+    measured = any(is_number(word) and set(word) & set(".,") for word in labels)
+    if text and (measured or len(text) < len(labels) / 10):
         raise InputError(
             f"{where(text[0])}: the label {str(labels[text[0]])!r:.40} is text, among numbers: "
             "make it a number, or empty so that dataset.skip_invalid=true can leave it out"

@@ -21,8 +21,11 @@ from gntk_bench.sparse import offsets_of
 Graphs: TypeAlias = GraphSet | Iterable[Any]
 
 
-def as_graph_set(graphs: Graphs) -> GraphSet:
-    """PyG and networkx graphs keep their directions. Anything left unused gives a warning."""
+def as_graph_set(graphs: Graphs, like: GraphSet | None = None) -> GraphSet:
+    """PyG and networkx graphs keep their directions. Anything left unused gives a warning.
+
+    They are encoded with the options that `like` was, if it is given.
+    """
     members = graphs if isinstance(graphs, GraphSet) else _members(graphs)
     if len(members) == 0:
         raise InputError("there are no graphs")
@@ -30,7 +33,9 @@ def as_graph_set(graphs: Graphs) -> GraphSet:
         return members
     if all(isinstance(member, GraphSet) for member in members):
         return _concatenate(align(*members))
-    options = ReadOptions(directed=True, labels=False)
+    options = ReadOptions(
+        **{"directed": True, **(like.origin.options if like else {})}, labels=False
+    )
     found = assemble(from_objects(members, options), options)
     for note in found.notes:
         if "unused" in note:
@@ -70,10 +75,14 @@ def align(*sets: GraphSet) -> list[GraphSet]:
 def conform(graphs: GraphSet, columns: tuple[str, ...] | int, edge_labels: list[str]) -> GraphSet:
     """Give `graphs` just these feature columns (named, or a raw width) and these edge labels."""
     if graphs.edge_types is not None and list(graphs.edge_types) != edge_labels:
-        none = csr_array(graphs.adjacency.shape, dtype=bool)
-        graphs = replace(
-            graphs, edge_types={k: graphs.edge_types.get(k, none) for k in edge_labels}
-        )
+        masks, adjacency = graphs.edge_types, graphs.adjacency
+        for label in set(masks) - set(
+            edge_labels
+        ):  # its edges would pass for the nodes' own weight
+            adjacency = adjacency - adjacency.multiply(masks[label])
+        none = csr_array(adjacency.shape, dtype=bool)
+        masks = {label: masks.get(label, none) for label in edge_labels}
+        graphs = replace(graphs, adjacency=adjacency, edge_types=masks)
     if isinstance(columns, int) != (graphs.vocabulary is None):
         raise InputError("loaded graphs cannot be aligned with raw x, whose columns have no names")
     if isinstance(columns, int):

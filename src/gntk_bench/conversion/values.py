@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -38,6 +39,11 @@ def as_numbers(words: Sequence[str], where: Where, decimal: str = "auto") -> np.
             f"{where(commas[0])}: the comma in {words[commas[0]]} is ambiguous: "
             "set dataset.decimal to ',' if it is the decimal mark, or to '.' if it marks thousands"
         )
+    for position, word in enumerate(words if decimal == "," else ()):
+        if "." in word:
+            raise InputError(
+                f"{where(position)}: {word} has a dot, and the decimal mark is a comma"
+            )
     if decimal == "." and not grouped:
         wrong = next(p for p in commas if not _GROUPED.fullmatch(words[p]))
         raise InputError(f"{where(wrong)}: {words[wrong]} has a comma that cannot mark thousands")
@@ -52,7 +58,9 @@ def as_labels(
 ) -> np.ndarray:
     """Numbers where every value is one, so that `1` and `1.0` are one label and 2 precedes 10."""
     words, first, positions = np.unique(
-        np.strings.strip(np.asarray(values).astype(str)), return_index=True, return_inverse=True
+        [normalize("NFC", str(value).strip()) for value in values],
+        return_index=True,
+        return_inverse=True,
     )
     # A code such as 007, or one too long for a float to hold, is a name.
     if not all(is_number(word) and not re.match(r"0\d|\d{16,}$", word) for word in words):

@@ -1,5 +1,6 @@
 """A file with one value for each graph: in the graphs' order, or beside their files' names."""
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -8,20 +9,28 @@ from gntk_bench.data.files import File
 from gntk_bench.data.tables import TARGET_NAMES, Row, Table, find_table, make_table, read_rows
 from gntk_bench.errors import InputError
 
-_HEADERS = (*TARGET_NAMES, "fold", "split", "set", "group")
-
 
 def read_labels(
-    file: File, graphs: int, names: Sequence[str] | None = None, target: str | None = None
+    file: File,
+    graphs: int,
+    names: Sequence[str] | None = None,
+    target: str | None = None,
+    usual: Sequence[str] = TARGET_NAMES,
 ) -> tuple[Table, str]:
-    """The table with its rows in the order of the graphs, and its column of labels."""
+    """The table with its rows in the order of the graphs, and its column of values.
+
+    `names` are the graphs' files. Without a `target`, a column with a `usual` name serves.
+    """
     text, source = file.text(), file.source
     table, key = _keyed_table(text, source, names or ())
-    table = table or _ordered_table(text, source, target)
-    column = table.target(target, apart_from=key)
+    table = table or _ordered_table(text, source, [str(target).casefold()] if target else usual)
+    column = table.target(target, key, usual)
     if column is None:
-        listed = ", ".join(table.columns)
-        raise InputError(f"{source}: choose the labels with dataset.target, from: {listed}")
+        how = "choose one with dataset.target" if usual is TARGET_NAMES else f"call one {usual[0]}"
+        raise InputError(f"{source} has the columns {', '.join(table.columns)}: {how}")
+    for name, cells in table.columns.items() if names else ():
+        if name != key and cells and cells[0].casefold().endswith((".gml", ".graphml", ".gexf")):
+            raise InputError(f"{table.where(0)}: no graph file for {cells[0]}, or no label for it")
     if key and names:
         return _in_order_of(names, table, key), column
     if len(table.lines) != graphs:
@@ -35,28 +44,40 @@ def _keyed_table(text: str, source: str, names: Sequence[str]) -> tuple[Table | 
     for delimiter in "\t;, " if names else "":
         rows = [row for row in read_rows(text, delimiter, source) if len(row[1]) > 1]
         width = max((len(cells) for _, cells in rows), default=0)
-        for column in range(width):
-            keys = [cells[column] if column < len(cells) else "" for _, cells in rows]
-            if len(known.intersection(keys)) > max(len(names), len(rows) - 2) / 2:
-                first = next(row for row, key in enumerate(keys) if key in known)
-                header = rows[first - 1][1] if first else []
-                if not header or any(map(is_number, header)):
-                    first, header = 0, [f"column {k + 1}" for k in range(width)]
-                return make_table(source, header, rows[first:]), header[
-                    column
-                ] or f"column {column + 1}"
+        columns = [[_key("".join(row[k : k + 1]), known) for _, row in rows] for k in range(width)]
+        # Whole names outrank numbers, which may be no more than the table's own row numbers.
+        ranks = [(len(known & set(keys)), not is_number(keys[-1])) for keys in columns]
+        if ranks and max(ranks)[0] > max(len(names), len(rows) - 2) / 2:
+            column = ranks.index(max(ranks))
+            first = next(row for row, key in enumerate(columns[column]) if key in known)
+            header = rows[first - 1][1] if first else []
+            if len(header) <= column or any(map(is_number, header)):
+                first, header = 0, [f"column {k + 1}" for k in range(width)]
+            return make_table(source, header, rows[first:]), header[
+                column
+            ] or f"column {column + 1}"
     return None, None
 
 
-def _ordered_table(text: str, source: str, target: str | None) -> Table:
+def _ordered_table(text: str, source: str, headers: Sequence[str]) -> Table:
     def is_header(cells: Sequence[str]) -> bool:
         folded = [cell.casefold() for cell in cells]
-        if target is not None:
-            return str(target).casefold() in folded
-        return folded != ["y"] and any(cell in _HEADERS for cell in folded)  # y may mean yes
+        might_be_yes = folded == ["y"] and len(headers) > 1
+        return not might_be_yes and any(cell in headers for cell in folded)
 
     if table := find_table(text, source, is_header):
         return table
+    for delimiter in "\t;,":
+        rows = read_rows(text, delimiter, source)
+        if len(rows) > 1 and all(len(cells) > 1 for _, cells in rows[1:]):
+            if len(rows[0][1]) > 1 and not any(map(is_number, rows[0][1])):
+                return make_table(source, rows[0][1], rows[1:])
+            firsts = [cells[0] for _, cells in rows]
+            counts = any(firsts == [str(k + start) for k in range(len(rows))] for start in (0, 1))
+            if delimiter != "," or counts or not re.fullmatch(r"-?\d+", firsts[-1]):
+                raise InputError(
+                    f"{source} seems to have several columns: add a row of their names"
+                )
     rows = [(line, [" ".join(cells)]) for line, cells in read_rows(text, "\t", source)]
     return make_table(source, ["label"], _below_title(rows))
 
@@ -69,14 +90,22 @@ def _below_title(rows: list[Row]) -> list[Row]:
 
 
 def _spellings(name: str) -> set[str]:
-    path = PurePosixPath(name)
-    return {name, path.name, path.stem, *([str(int(path.stem))] if path.stem.isdecimal() else [])}
+    path = PurePosixPath(name.casefold())
+    number = [str(int(path.stem))] if path.stem.isdecimal() else []
+    return {str(path), path.name, path.stem, *number}
+
+
+def _key(cell: str, known: set[str]) -> str:
+    """The cell as one of the `known` spellings, if it is one in any case and under any folder."""
+    path = cell.casefold().replace("\\", "/")
+    return path if path in known else path.rpartition("/")[2]
 
 
 def _in_order_of(names: Sequence[str], table: Table, key: str) -> Table:
+    known = {spelling for name in names for spelling in _spellings(name)}
     row_of: dict[str, int] = {}
     for row, cell in enumerate(table.columns[key]):
-        if row_of.setdefault(cell, row) != row:
+        if row_of.setdefault(_key(cell, known), row) != row:
             raise InputError(f"{table.where(row)}: {cell} is listed twice")
     order = []
     for name in names:

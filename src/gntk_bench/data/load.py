@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs, assemble
 from gntk_bench.conversion.sets import from_objects
@@ -42,6 +44,8 @@ def load_graphs(path: str | PathLike[str] | Iterable[Any], **options: Any) -> Gr
     path = Path(path).expanduser()
     with open_files(path) as files:
         kind = _detect(files, path) if reading.format == "auto" else reading.format
+        kind = "smiles" if reading.smiles and (reading.format, kind) == ("auto", "text") else kind
+        _refuse_idle_options(kind, reading, path)
         raw = _read(kind, files, str(path), reading)
         beside = files if kind in ("networkx", "graph6") else []
         return assemble(_labelled(raw, reading, beside), reading)
@@ -66,6 +70,18 @@ def _detect(files: list[File], path: Path) -> str:
     if file.suffix in _FORMATS:
         return _FORMATS[file.suffix]
     return "smiles" if "smiles" in file.text()[:5000].lower() else "text"
+
+
+def _refuse_idle_options(kind: str, options: ReadOptions, path: Path) -> None:
+    """An option that this format cannot honour must not pass as if it had been."""
+    idle = {
+        "smiles": kind != "smiles",
+        "node_label": kind != "networkx" and options.labels is not False,  # a model passes its own
+        "target": kind == "text" and options.labels is None,
+    }
+    for name, is_idle in idle.items():
+        if is_idle and getattr(options, name) is not None:
+            raise InputError(f"{path} is in the {kind} format, where dataset.{name} has no meaning")
 
 
 def _only_data_file(files: list[File], source: str) -> File:
@@ -100,11 +116,9 @@ def _labelled(raw: RawGraphs, options: ReadOptions, beside: list[File]) -> RawGr
     if isinstance(given, bool):
         return raw
     if given is not None and not isinstance(given, str | PathLike):
-        if len(given) != count:
-            raise InputError(f"there are {len(given):,} labels for {count:,} graphs")
-        return replace(
-            raw, labels=[getattr(label, "tolist", lambda x=label: x)() for label in given]
-        )
+        if np.size(given) != count:
+            raise InputError(f"there are {np.size(given):,} labels for {count:,} graphs")
+        return replace(raw, labels=np.asarray(given).ravel())
     tables = [f for f in beside if f.suffix in _TABLES and "readme" not in f.path.name.lower()]
     tables = [file for file in tables if "label" in file.path.name.lower()] or tables
     if given is not None:
@@ -120,7 +134,7 @@ def _labelled(raw: RawGraphs, options: ReadOptions, beside: list[File]) -> RawGr
     return replace(
         raw,
         labels=table.columns[column],
-        columns=raw.columns | table.columns | raw.columns,
+        columns={**table.columns, **raw.columns},
         where=lambda row: f"{raw.where(row)}, labelled in {table.where(row)}",
-        notes=[*raw.notes, f"the labels come from {tables[0].path.name}"],
+        notes=[*raw.notes, f"the labels come from {tables[0].path.name}, column {column}"],
     )

@@ -40,7 +40,7 @@ def read_smiles(text: str, source: str, options: ReadOptions) -> RawGraphs:
         return None if broken else chem.MolFromSmiles(smiles)
 
     cells = table.columns[column]
-    causes = [f"bad SMILES {smiles!r:.40}" for smiles in cells]
+    causes = [f"bad SMILES '{smiles[:40]}{'...' * (len(smiles) > 40)}'" for smiles in cells]
     raw = _from_molecules([parse(smiles) for smiles in cells], causes, table, column, options)
     others = {name: values for name, values in raw.columns.items() if name != column}
     return replace(raw, columns={SMILES: cells} | others)

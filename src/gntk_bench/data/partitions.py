@@ -15,6 +15,7 @@ from gntk_bench.graphs import GraphSet
 #: Graphs' positions under `train` and `test`, and perhaps under `validation`, a part of `train`.
 Partition = dict[str, np.ndarray]
 
+_USUAL_NAMES = {"protocol.groups": ("group", "groups"), "protocol.file": ("fold", "split", "set")}
 _ROLES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("valid", "val", "validation"), "validation"),
@@ -27,7 +28,7 @@ def values_for(graphs: GraphSet, name: str, option: str) -> np.ndarray:
     if Path(name).expanduser().is_file() or not graphs.columns:
         rows = _input_rows(graphs)
         names = list(graphs.columns["file"]) if "file" in graphs.columns and rows.all() else None
-        table, column = read_labels(one_file(name), len(rows), names)
+        table, column = read_labels(one_file(name), len(rows), names, usual=_USUAL_NAMES[option])
         values = np.array(table.columns[column])[rows]
     else:
         values = graphs.columns[find_name(list(graphs.columns), name, option, "the data")]

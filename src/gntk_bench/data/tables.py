@@ -25,12 +25,14 @@ class Table:
     def where(self, row: int) -> str:
         return f"{self.source}, line {self.lines[row]}"
 
-    def target(self, wanted: str | None, apart_from: str | None) -> str | None:
+    def target(
+        self, wanted: str | None, apart_from: str | None, usual: Sequence[str] = TARGET_NAMES
+    ) -> str | None:
         """The column asked for; failing that, the only candidate or the one named like a target."""
         if wanted is not None:
             return find_name(list(self.columns), wanted, "dataset.target", self.source)
         others = [name for name in self.columns if name != apart_from]
-        named = [name for name in others if name.casefold() in TARGET_NAMES]
+        named = [name for name in others if name.casefold() in usual]
         return next((found[0] for found in (others, named) if len(found) == 1), None)
 
 
@@ -47,8 +49,9 @@ def read_rows(text: str, delimiter: str, source: str, most: int | None = None) -
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{source}, line {line}: {error}; is a quotation mark unclosed?") from None
-    if most is None and text.count('"') % 2 and any("\n" in cell for cell in rows[-1][1]):
-        raise InputError(f"{source}, line {rows[-1][0]}: a quotation mark is never closed")
+    for line, cells in rows if most is None and text.count('"') % 2 else ():
+        if any("\n" in cell for cell in cells):
+            raise InputError(f"{source}, line {line}: a quotation mark is never closed")
     return rows
 
 

@@ -26,7 +26,7 @@ def read_tu(files: list[File], source: str, options: ReadOptions) -> RawGraphs:
     def rows(part: str, count: int, what: str, words: bool = False) -> pd.DataFrame | None:
         if part not in parts:
             return None
-        frame = _frame(parts[part], words)
+        frame = _frame(parts[part], words, None if words else options.decimal)
         if len(frame) != count:
             raise InputError(f"{parts[part].source} has {len(frame):,} lines for {count:,} {what}")
         return frame
@@ -111,11 +111,16 @@ def _edges(file: File, graph: np.ndarray) -> np.ndarray:
     return ends
 
 
-def _frame(file: File, words: bool = False) -> pd.DataFrame:
-    """The file's finite numbers, or its words, indexed by line from 0."""
+def _frame(file: File, words: bool = False, decimal: str | None = None) -> pd.DataFrame:
+    """The file's finite numbers or its words, indexed by line from 0. Fractions need `decimal`."""
     text = file.text()
-    if re.search(r"[^\s,][ ]*[;\t][ ]*[^\s;]", text):  # with these delimiters, commas are decimal
+    if decimal == "," or re.search(r"[^\s,][ ]*[;\t][ ]*[^\s;]", text):  # then no comma delimits
         text = text.replace(",", ".")
+    elif decimal == "auto" and "," in text and not re.search(r"\.|,\D|,\d+,", text):
+        raise InputError(
+            f"{file.source}: its commas are ambiguous: set dataset.decimal to ',' if they are "
+            "decimal marks, or to '.' if they separate columns"
+        )
     text = text.translate(str.maketrans(',;"', "   "))
     if not (first := re.search(r"\S.*", text)):
         return pd.DataFrame()

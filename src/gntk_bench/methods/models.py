@@ -25,6 +25,17 @@ def _in_parts(graphs: GraphSet) -> list[GraphSet]:
     return [graphs[k : k + _GRAPHS_AT_ONCE] for k in range(0, len(graphs), _GRAPHS_AT_ONCE)]
 
 
+def _unseen(graphs: GraphSet, known: list[str], consequence: str) -> list[str]:
+    given = [*(graphs.vocabulary or ()), *(graphs.edge_types or ())]
+    new = [name for name in given if name not in known]
+    notes = [f"not seen {consequence}: {', '.join(new)}"] if new else []
+    if new and new == given:
+        notes.append(
+            "warning: these graphs share no feature with the model's; is it the right one?"
+        )
+    return notes
+
+
 @dataclass(frozen=True)
 class KernelModel:
     """A machine on the GNTK between new graphs and its `support`.
@@ -53,7 +64,8 @@ class KernelModel:
         return np.concatenate(found)
 
     def notes(self, graphs: GraphSet) -> list[str]:
-        return []
+        known = [*(self.support.vocabulary or ()), *(self.support.edge_types or ())]
+        return _unseen(graphs, known, "in the support graphs, and so matching nothing")
 
 
 @dataclass(frozen=True)
@@ -85,14 +97,9 @@ class NetworkModel:
 
     def notes(self, graphs: GraphSet) -> list[str]:
         """A network has no weights for what it never saw."""
-        known = [
-            *(() if isinstance(self.columns, int) else self.columns),
-            *(self.edge_labels or ()),
-        ]
-        new = [
-            n for n in (*(graphs.vocabulary or ()), *(graphs.edge_types or ())) if n not in known
-        ]
-        return [f"not seen in training, and so given no weight: {', '.join(new)}"] if new else []
+        columns = () if isinstance(self.columns, int) else self.columns
+        known = [*columns, *(self.edge_labels or ())]
+        return _unseen(graphs, known, "in training, and so given no weight")
 
     def _network(self) -> torch.nn.Module:
         width = self.columns if isinstance(self.columns, int) else len(self.columns)

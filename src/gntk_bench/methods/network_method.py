@@ -1,6 +1,7 @@
 """Any network, trained by Lightning."""
 
 import logging
+import signal
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.utilities.exceptions import MisconfigurationException
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 from torch import nn
 
 from gntk_bench.devices import resolve_device
@@ -136,7 +137,10 @@ class NetworkMethod(Method):
             watcher = _Watcher(trained, data.predict_dataloader())
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-                self._trainer([watcher], **arguments).fit(trained.module, datamodule=data)
+                try:
+                    self._trainer([watcher], **arguments).fit(trained.module, datamodule=data)
+                except SIGTERMException:  # Lightning's would exit with status 0
+                    raise SystemExit(128 + signal.SIGTERM) from None
         return trained, watcher.scores
 
     def _batcher_of(self, family: int) -> Callable[[np.ndarray], Any]:

@@ -22,7 +22,7 @@ class GraphNetwork(nn.Module):
         arch: the architecture.
         recipe: gives the width, batch norm, dropout and learnable eps.
         features: the width of the input.
-        outputs: the width of the output.
+        outputs: the width of the output: the classes, or 1 for regression.
         edge_labels: how many edge labels are in use.
         twin: use the NTK parameterisation, whose infinite-width limit is `gntk`. The twin takes
             only its width from the recipe.
@@ -41,7 +41,7 @@ class GraphNetwork(nn.Module):
         twin: bool = False,
     ) -> None:
         super().__init__()
-        self.arch = arch
+        self.arch, self._regression = arch, outputs == 1
         self._rules = [rule for rule in arch.rules for _ in range(1 + edge_labels)]
         widths = [features, *[recipe.width] * arch.blocks]
 
@@ -81,9 +81,12 @@ class GraphNetwork(nn.Module):
             if self.eps is not None:
                 parts[0] = parts[0] + self.eps[number] * h
             states.append(block(parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)))
-        read = zip(self.heads, self.arch.readout_depths, strict=True)
-        terms = torch.stack([head(batch.pool @ states[depth]) for head, depth in read])
-        return self.dropout(terms).sum(dim=0)
+        pooled = [batch.pool @ states[depth] for depth in self.arch.readout_depths]
+        # GIN drops the heads' outputs. Under a squared loss that would shrink every prediction.
+        if self._regression:
+            pooled = [self.dropout(h) for h in pooled]
+        terms = torch.stack([head(h) for head, h in zip(self.heads, pooled, strict=True)])
+        return (terms if self._regression else self.dropout(terms)).sum(dim=0)
 
 
 class _TangentLayer(nn.Module):

@@ -12,7 +12,7 @@ class Recipe:
     Attributes:
         width: hidden units in each layer.
         batch_norm: normalise before each ReLU.
-        dropout: the rate on each head's output.
+        dropout: the rate on each head's output; for regression, on its input.
         learn_eps: learn an addition to each node's own weight, for each block.
         learning_rate: Adam's, at the start.
         halve_every: epochs between halvings of the learning rate.

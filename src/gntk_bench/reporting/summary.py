@@ -65,7 +65,7 @@ def _seconds_text(result: Result) -> str:
 
 def _footnotes(results: Sequence[Result]) -> list[str]:
     places = dict.fromkeys(
-        "{hardware}, {threads} threads".format(**result["provenance"]) for result in results
+        "{hardware} (threads: {threads})".format(**result["provenance"]) for result in results
     )
     notes = [f"Mean ± standard deviation over folds. Timed on {' and on '.join(places)}."]
     if any(result["selected_on_test"] for result in results):

@@ -130,10 +130,9 @@ class _Side:
             first = self.host.first_pool[b] + pieces.start
             pooling[panel_of_piece, b, rank] = self.rows(first, len(pieces), capacity, span.start)
         terms = torch.stack([self.terms[b, ..., s.start : s.stop] for b, s in enumerate(slots)])
+        inputs = self.rows(slots[0].start, len(slots[0]), _pad(self.width, 16))
         return _Dense(
-            self.rows(slots[0].start, len(slots[0]), _pad(self.width, 16)).view(
-                count, capacity, -1
-            ),
+            inputs.view(count, capacity, -1),
             hops,
             terms.unflatten(-1, (count, capacity)).movedim(3, 0).contiguous(),
             pooling,
