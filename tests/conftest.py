@@ -1,5 +1,7 @@
 import os
+from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,8 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
+    with suppress(ImportError):  # the variable counts on import, and some tests unset it
+        import_module("gntk_bench.kernels.backends.triton_backend")
 
 
 def require(available, reason):
