@@ -180,7 +180,6 @@ def test_triton_programs_compile_for_sm_90(needs, pytestconfig, monkeypatch):
 
 @pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="needs extended precision")
 def test_rounding_does_not_build_up_over_42_layers(kernel):
-    """arccos magnifies an error of 1e-15 a layer, where nodes look alike, into 1e-6."""
     graphs = as_graph_set([clique(9), *random_graphs(5, (6, 12))])
     arch = Architecture(blocks=14, mlp_layers=3)
     pi, starts = 4 * np.arctan(np.longdouble(1)), graphs.offsets[:-1]
