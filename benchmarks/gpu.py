@@ -19,11 +19,11 @@ from gntk_bench.devices import device_name, resolve_device
 VARIANTS = [("torch", "float64"), ("triton", "float64"), ("triton", "float32")]
 
 
-def measure(workload: Workload) -> dict[str, str | float]:
+def measure(workload: Workload, device: str = "cuda") -> dict[str, str | float]:
     """Batches of 8 starve a GPU, so the baseline also runs at the best of several larger sizes."""
     graphs, arch = workload.graphs(), workload.arch
-    baseline = partial(padded, graphs, arch, device="cuda")
-    padded(graphs[:16], arch, device="cuda")
+    baseline = partial(padded, graphs, arch, device=device)
+    padded(graphs[:16], arch, device=device)
     row: dict[str, str | float] = {"seconds": workload.name}
     if workload in TARGETS:  # on a whole set this would take many minutes
         row["padded, 8"] = timed(partial(baseline, 8))[0]
@@ -38,7 +38,7 @@ def measure(workload: Workload) -> dict[str, str | float]:
 
     errors = {}
     for backend, dtype in VARIANTS:
-        run = partial(gntk, graphs, arch=arch, backend=backend, device="cuda", dtype=dtype)
+        run = partial(gntk, graphs, arch=arch, backend=backend, device=device, dtype=dtype)
         name = backend if dtype == "float64" else dtype
         errors[name] = largest_error(run(), expected)
         row[name] = statistics.median(timed(run)[0] for _ in range(3))

@@ -54,6 +54,8 @@ def _layers(
             ratio = _horner(plus, _ANGLE_32, _TERMS_32)
         minus = tl.sqrt(gap)
         slope = tl.where(sigma < 0, minus * ratio, 1 - minus * ratio)
+        # Back from the gap, so that rounding near 1 is dropped and not carried to the next layer.
+        sigma = tl.where(sigma < 0, gap - 1, 1 - gap)
         sigma = minus * plus * tl.full(gap.shape, _INVERSE_PI, gap.dtype) + sigma * slope
         theta = theta * slope + sigma
         layer += 1
