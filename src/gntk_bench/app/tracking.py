@@ -8,10 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
-from filelock import FileLock
 
 from gntk_bench.app.records import FORMAT
 from gntk_bench.errors import InputError
@@ -73,6 +71,8 @@ class Store:
     def open(
         cls, uri: str | None, experiment: str, folder: str | Path, create: bool = True
     ) -> "Store":
+        from filelock import FileLock  # `--help` imports this module, and should not wait
+
         mlflow = _import_mlflow()
         uri = resolve_uri(uri, folder)
         database, artifacts = database_file(uri), None
@@ -138,8 +138,8 @@ class Store:
         metrics = [(name, value, 0) for name, value in values.items()]
         for name in result["folds"][0]["curves"]:
             curves = [fold["curves"][name] for fold in result["folds"]]
-            means = map(np.mean, zip(*curves, strict=False))
-            metrics += [(f"curve.{name}", float(mean), k) for k, mean in enumerate(means, start=1)]
+            means = map(fmean, zip(*curves, strict=False))
+            metrics += [(f"curve.{name}", mean, k) for k, mean in enumerate(means, start=1)]
         params = _flatten(result["config"]) | {"selected_on_test": result["selected_on_test"]}
         self._log(run_id, params, metrics, _flatten(result["provenance"]))
         self.client.log_artifact(run_id, str(path))
