@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from string import Template
 
 import hydra
 from hydra.core.override_parser.types import Quote, QuotedString
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from gntk_bench.app import schema
 from gntk_bench.app.messages import explain
@@ -59,11 +60,29 @@ def _launch(command: str, config_name: str) -> None:
         sys.argv[1:2] = "dataset=file", f"dataset.path={sys.argv[1]}"
     sys.argv[1:] = map(_quoted, sys.argv[1:])
     schema.register()
+    if sys.argv[1:] in (["--help"], ["-h"]):
+        print(_help(config_name))
+        return
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and `main` words them
     try:
         hydra.main(str(CONFIG_FOLDER), config_name, version_base="1.3")(task)()
     finally:
         close_sweep("FAILED")
+
+
+def _help(config_name: str) -> str:
+    """Hydra's own takes a second longer: it copies every schema a hundred times to list groups."""
+    with hydra.initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
+        config = hydra.compose(config_name)
+    template = OmegaConf.select(
+        OmegaConf.load(CONFIG_FOLDER / f"{config_name}.yaml"), "hydra.help.template"
+    )
+    groups = "".join(
+        f"{group.name}: {', '.join(sorted(option.stem for option in group.glob('*.yaml')))}\n"
+        for group in sorted(CONFIG_FOLDER.iterdir())
+        if group.is_dir()
+    )
+    return Template(template).substitute(APP_CONFIG_GROUPS=groups, CONFIG=OmegaConf.to_yaml(config))
 
 
 def _is_a_path(argument: str) -> bool:
