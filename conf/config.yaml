@@ -11,6 +11,7 @@ defaults:
   - trainer: default
   - tracking: sqlite
   - _self_
+  - entry: null
   - experiment: null
 
 seed: 0

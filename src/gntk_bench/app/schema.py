@@ -80,6 +80,7 @@ class RunConfig:
     seed: int = MISSING
     save_model: bool = MISSING
     threads: int | None = MISSING
+    presets: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
