@@ -15,8 +15,9 @@ defaults:
   - experiment: null
 
 seed: 0
+force: false  # redo jobs that are already finished
 save_model: false  # refit the choice on all the data, and save it for gntk-bench predict
-threads: null  # null: one for each core
+threads: null  # null: one for each core, shared among the jobs that a launcher runs at once
 
 task:
   kind: auto  # classification or regression
@@ -27,6 +28,10 @@ cache:
   enabled: true
   folder: null  # null: the user's cache folder
 
+shard:  # to split a kernel among jobs: -m shard.count=4 shard.index=0,1,2,3
+  index: 0
+  count: 1
+
 hydra:
   job:
     name: job
@@ -35,8 +40,8 @@ hydra:
   sweep:
     dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
   callbacks:
-    summary:
-      _target_: gntk_bench.app.sweep.Summary
+    start:
+      _target_: gntk_bench.app.sweep.Start
   hydra_logging:
     root:
       level: WARNING
@@ -67,6 +72,7 @@ hydra:
         gntk-bench check    show a twin's empirical NTK converging to its kernel
         gntk-bench inspect  show what is read from a data set, and what its kernel would cost
         gntk-bench predict  apply a saved model to new graphs
+        gntk-bench sync     log the results that MLflow missed while it was down
 
       Choose with group=option:
 
@@ -75,3 +81,4 @@ hydra:
 
       $CONFIG
       Hydra's own flags: gntk-bench --hydra-help
+      Shell completion: eval "$$(gntk-bench -sc install=bash)"

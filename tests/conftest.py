@@ -9,6 +9,12 @@ import torch
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
+# Tests run side by side, and threads that spin while they wait would starve the others.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
+
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
     with suppress(ImportError):  # the variable counts on import, and some tests unset it
@@ -52,3 +58,18 @@ def _isolated(monkeypatch, tmp_path):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("GNTK_BENCH_MIRROR", "unset://")
+
+
+@pytest.fixture
+def computed_tiles(monkeypatch):
+    """Gives the number of tiles computed since it was last asked, but for a warm-up's."""
+    from gntk_bench.kernels.filling import Canvas
+
+    counts, compute = [], Canvas._compute
+
+    def counting(canvas, numbers, place):
+        counts.append(len(numbers) * (len(canvas.rows.order) > 2))
+        return compute(canvas, numbers, place)
+
+    monkeypatch.setattr(Canvas, "_compute", counting)
+    return lambda: sum(counts.pop() for _ in list(counts))

@@ -16,4 +16,5 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path, pytestconfig):
     assert "gntk accuracy" in output
     (hydra_config,) = tmp_path.glob("outputs/*/*/.hydra/hydra.yaml")
     assert str(site / "gntk_bench/conf") in hydra_config.read_text()
+    assert (site / "hydra_plugins/gntk_bench_configs.py").is_file()
     assert (site / "gntk_bench/data/checksums.json").is_file()

@@ -8,12 +8,18 @@ if TYPE_CHECKING:
     from gntk_bench.data.load import load_graphs
     from gntk_bench.estimators import GNTKClassifier, GNTKRegressor, GNTKTransformer
     from gntk_bench.kernels.gntk import gntk
+    from gntk_bench.methods.scripting import GNNModule, GraphSplit, KernelBaseline
+    from gntk_bench.networks.recipe import Recipe
 
 __all__ = [
     "Architecture",
+    "GNNModule",
     "GNTKClassifier",
     "GNTKRegressor",
     "GNTKTransformer",
+    "GraphSplit",
+    "KernelBaseline",
+    "Recipe",
     "gntk",
     "load_graphs",
 ]
@@ -24,6 +30,8 @@ _HOMES = {
     "gntk": "kernels.gntk",
     "load_graphs": "data.load",
     **dict.fromkeys(("GNTKClassifier", "GNTKRegressor", "GNTKTransformer"), "estimators"),
+    **dict.fromkeys(("GNNModule", "GraphSplit", "KernelBaseline"), "methods.scripting"),
+    "Recipe": "networks.recipe",
 }
 
 

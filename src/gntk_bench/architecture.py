@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from gntk_bench.errors import InputError, require_choice, require_integer, require_number
+from gntk_bench.errors import (
+    ImpossibleError,
+    InputError,
+    require_choice,
+    require_integer,
+    require_number,
+)
 from gntk_bench.graphs import GraphSet
 from gntk_bench.propagation import RULES, Rule, propagation_matrix, split_by_edge_label
 
@@ -70,7 +76,7 @@ class Architecture:
 
     def require_kernel(self) -> None:
         if "max" in self.rules:
-            raise InputError(
+            raise ImpossibleError(
                 "max aggregation has no closed-form kernel: use method=gnn, "
                 "or arch.aggregate=sum, mean or symmetric"
             )

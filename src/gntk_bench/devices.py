@@ -3,6 +3,7 @@
 import platform
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 import torch
@@ -43,6 +44,11 @@ def free_memory(device: torch.device) -> int:
         limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
         free = min(free, limit - psutil.Process().memory_info().rss)
     return free
+
+
+def machine(device: torch.device) -> dict[str, Any]:
+    """What a time was measured on."""
+    return {"hardware": device_name(device), "threads": torch.get_num_threads()}
 
 
 def device_name(device: torch.device) -> str:

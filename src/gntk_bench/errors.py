@@ -1,4 +1,4 @@
-"""The one exception for bad input, and the checks that raise it."""
+"""The exceptions for bad input, and the checks that raise them."""
 
 import math
 from collections.abc import Collection
@@ -7,6 +7,10 @@ from numbers import Integral, Real
 
 class InputError(ValueError):
     """Something that the user can mend. The command line prints it as one line."""
+
+
+class ImpossibleError(InputError):
+    """Settings that are each valid, and cannot go together. A sweep skips them."""
 
 
 def require_integer(name: str, value: object, minimum: int = 1) -> None:

@@ -3,8 +3,10 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE
 from unittest import mock
 
 import pytest
@@ -25,7 +27,7 @@ class Done:
     @property
     def results(self):
         return [json.loads(path.read_text()) for path in sorted(self.folder.rglob("result.json"))
-                if "mlartifacts" not in path.parts]  # fmt: skip
+                if "artifacts" not in path.parts]  # fmt: skip
 
     @property
     def runs(self):
@@ -40,25 +42,63 @@ class Done:
         assert all(word in line for word in words), line
 
 
-def as_a_process(folder, *arguments):
+class Running:
     """The real command, as a user types it."""
-    hidden = ("GNTK_BENCH_DATA", "MLFLOW_TRACKING_URI", "TRITON_INTERPRET")
-    environment = {key: value for key, value in os.environ.items() if key not in hidden}
-    environment["XDG_CACHE_HOME"] = str(folder / "cache")
-    command = [Path(sys.executable).with_name("gntk-bench"), *arguments]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    return Done(done.returncode, done.stdout, done.stderr, folder)
+
+    def __init__(self, folder, *arguments):
+        hidden = ("GNTK_BENCH_DATA", "MLFLOW_TRACKING_URI", "TRITON_INTERPRET")
+        environment = {key: value for key, value in os.environ.items() if key not in hidden}
+        environment["XDG_CACHE_HOME"] = str(folder / "cache")
+        command = [Path(sys.executable).with_name("gntk-bench"), *arguments]
+        self.folder = folder
+        self.process = subprocess.Popen(
+            command, cwd=folder, env=environment, text=True, stdout=PIPE, stderr=PIPE
+        )
+
+    def wait(self):
+        out, err = self.process.communicate(timeout=600)
+        return Done(self.process.returncode, out, err, self.folder)
+
+    def stop(self, number):
+        self.process.send_signal(number)
+        return self.wait()
+
+
+def wait_until(condition, running):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert running.process.poll() is None, running.wait().err
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def outcome(result):
+    """What must not depend on how a job was cut up."""
+    return {key: result[key] for key in ("metrics", "folds", "candidates", "data")}
 
 
 @pytest.fixture
-def process(tmp_path):
-    return lambda *arguments: as_a_process(tmp_path, *arguments)
+def launch(tmp_path):
+    started = []
+    yield lambda *arguments: started.append(Running(tmp_path, *arguments)) or started[-1]
+    for running in started:
+        running.process.kill()
+
+
+@pytest.fixture
+def process(launch, tmp_path, empty_store):
+    def run(*arguments):
+        if not (tmp_path / "mlflow.db").exists():
+            shutil.copy(empty_store, tmp_path)
+        return launch(*arguments).wait()
+
+    return run
 
 
 @pytest.fixture(scope="session")
 def sweep(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sweep")
-    return as_a_process(folder, "-m", "arch=gin,gcn,jk", "method=gnn,gntk", *SMALL)
+    return Running(folder, "-m", "arch=gin,gcn,jk", "method=gnn,gntk", *SMALL).wait()
 
 
 @pytest.fixture(scope="session")

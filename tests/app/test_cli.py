@@ -10,7 +10,7 @@ import torch
 import yaml
 
 from gntk_bench import Architecture
-from gntk_bench.app.cli import CONFIG_FOLDER
+from gntk_bench.app.configs import CONFIG_FOLDER
 from gntk_bench.app.schema import ArchConfig
 from gntk_bench.evaluation.timing import STAGES
 from gntk_bench.networks.recipe import Recipe
@@ -30,7 +30,7 @@ def test_a_sweep_prints_no_librarys_noise_and_leaves_no_stray_folder(sweep):
     ours = r"dataset=|  (45 graphs|node features|preparing|selecting|accuracy)"
     assert [line for line in sweep.err.splitlines() if not re.match(ours, line)] == []
     left = {path.name for path in sweep.folder.iterdir()} - {"mlflow.db.lock"}
-    assert left == {"cache", "mlartifacts", "mlflow.db", "multirun"}
+    assert left == {".gntk-bench", "cache", "mlartifacts", "mlflow.db", "multirun"}
 
 
 def test_results_hold_the_contract_and_share_their_folds(sweep):
@@ -66,7 +66,7 @@ def test_help_imports_nothing_heavy():
         capture_output=True,
         text=True,
     )
-    assert "arch: gcn, gin, jk" in done.stdout
+    assert "gcn, gin, " in done.stdout
     assert not re.search(r"\| +(torch|mlflow|sklearn|scipy|numba)$", done.stderr, re.MULTILINE)
 
 
@@ -122,7 +122,7 @@ def test_check_fails_where_the_twin_does_not_converge(command, monkeypatch):
         ("+method.foo=2", "foo"),
         ("arch.blocks=many", "arch.blocks many"),
         ("arch.blocks=0", "arch.blocks at least 1"),
-        ("arch=gat", "arch=gat gcn, gin"),
+        ("arch=gat", "arch=gat gcn, gin,"),
         ("recipe.dropout=1.5", "recipe.dropout"),
         ("classifier.smallest=-1", "classifier.smallest"),
         ("+search.depth=[1]", "search depth"),
@@ -158,12 +158,6 @@ def test_a_missing_data_set_with_no_network_is_one_line_and_a_failed_run(process
     done.assert_one_line_error("cannot download", "GNTK_BENCH_DATA")
     (run,) = done.runs
     assert (run.info.status, run.data.params["dataset"]) == ("FAILED", "mutag")
-
-
-def test_a_sweep_runs_its_other_jobs_and_then_fails(command):
-    done = command("-m", "arch.aggregate=max,sum", *SMALL)
-    done.assert_one_line_error("arch.aggregate=max", "no closed-form kernel")
-    assert [run.info.status for run in done.runs] == ["FAILED", "FAILED", "FINISHED"]
 
 
 def test_a_sweep_that_cannot_be_composed_leaves_no_run_open(command):

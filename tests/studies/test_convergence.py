@@ -8,8 +8,8 @@ from omegaconf import OmegaConf
 
 from gntk_bench import Architecture, gntk
 from gntk_bench.app import schema
-from gntk_bench.app.build import build_architecture
-from gntk_bench.app.cli import CONFIG_FOLDER
+from gntk_bench.app.build import architecture
+from gntk_bench.app.configs import CONFIG_FOLDER
 from gntk_bench.kernels.backends import torch_backend
 from gntk_bench.propagation import neighbourhood_mean
 from gntk_bench.studies.convergence import check_convergence
@@ -26,7 +26,7 @@ def test_every_shipped_architecture_converges(name):
     schema.register()
     with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
         config = compose("check", [f"arch={name}"])
-    assert converges(build_architecture(OmegaConf.to_container(config.arch)))
+    assert converges(architecture(**OmegaConf.to_container(config.arch)))
 
 
 def test_the_extensions_converge():

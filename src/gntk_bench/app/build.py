@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import platformdirs
 from hydra.utils import get_object, instantiate
 
 from gntk_bench.app.folds import SplitOptions
+from gntk_bench.app.identity import settings_key
 from gntk_bench.architecture import Architecture
 from gntk_bench.data.dataset import FileSource, Source
 from gntk_bench.devices import resolve_device
@@ -20,21 +21,28 @@ from gntk_bench.evaluation.protocols import Protocol
 from gntk_bench.evaluation.tasks import TaskOptions
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.cache import StackCache
+from gntk_bench.kernels.tiling import Shard
 from gntk_bench.methods.kernel_method import KernelOptions
 from gntk_bench.methods.search import Search
 from gntk_bench.networks.recipe import Recipe
 
 Settings = Mapping[str, Any]
 
+_ALWAYS_READ = ("dataset", "task", "method", "seed", "threads", "save_model")
+
 
 @dataclass(frozen=True)
 class Job:
+    """`key` is the same for jobs whose settings differ only where they are not read."""
+
     source: Source
     task: TaskOptions
     splits: SplitOptions
     protocol: Protocol
     method: Method
     seed: int
+    shard: Shard
+    key: str
 
 
 def build_job(settings: Settings, progress: bool) -> Job:
@@ -55,7 +63,7 @@ def build_job(settings: Settings, progress: bool) -> Job:
 
     # A method's constructor gets those of these that it names.
     offered = {
-        "search": Search(build_architecture(settings["arch"]), grid),
+        "search": Search(architecture(**settings["arch"]), grid),
         "kernel_options": KernelOptions(construct("classifier", settings["classifier"]), scalings),
         "backend": select_backend(**settings["backend"]),
         "cache": _cache(**settings["cache"]),
@@ -64,17 +72,38 @@ def build_job(settings: Settings, progress: bool) -> Job:
         "seed": settings["seed"],
         "progress": progress,
     }
+    source, task = build_source(settings["dataset"]), TaskOptions(**settings["task"])
+    method = construct("method", settings["method"], offered)
+    behind = {
+        "search": [
+            {k: v for k, v in settings["arch"].items() if k not in grid},
+            settings["search"],
+        ],
+        "kernel_options": [settings["classifier"], scalings],
+        "cache": settings["cache"]["enabled"],
+        **{name: settings[name] for name in ("backend", "recipe", "trainer")},
+    }
+    wanted = inspect.signature(_target("method", settings["method"])[0]).parameters
+    read = {
+        **{name: value for name, value in behind.items() if name in wanted},
+        **{name: settings[name] for name in _ALWAYS_READ},
+        "protocol": protocol | asdict(splits),
+        "computed_by": [method.backend, method.device.type],
+    }
     return Job(
-        source=build_source(settings["dataset"]),
-        task=TaskOptions(**settings["task"]),
+        source=source,
+        task=task,
         splits=splits,
         protocol=construct("protocol", protocol),
-        method=construct("method", settings["method"], offered),
+        method=method,
         seed=settings["seed"],
+        shard=Shard(**settings["shard"]),
+        key=settings_key(read),
     )
 
 
-def build_architecture(settings: Settings) -> Architecture:
+def architecture(**settings: Any) -> Architecture:
+    """The `_target_` of the `gntk_bench/arch` group in other Hydra apps."""
     return Architecture(**{**settings, "aggregate": _rules(settings["aggregate"])})
 
 
@@ -91,8 +120,15 @@ def build_source(settings: Settings) -> Source:
 
 
 def construct(group: str, settings: Settings, offered: Settings | None = None) -> Any:
-    """Call the `_target_` with the other keys, and with each of `offered` that it names."""
+    """Call the `_target_` with the other keys, and with each of `offered` that it names.
+
+    A key that has a `_target_` of its own is passed as a function, with its other keys bound.
+    """
     target, arguments = _target(group, settings)
+    for key, value in arguments.items():
+        if isinstance(value, dict) and "_target_" in value:
+            function, bound = _target(f"{group}.{key}", value)
+            arguments[key] = partial(function, **bound)
     wanted = inspect.signature(target).parameters
     arguments = {key: value for key, value in (offered or {}).items() if key in wanted} | arguments
     _require_call(group, target, **arguments)

@@ -7,7 +7,7 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from gntk_bench.app.build import build_architecture
+from gntk_bench.app.build import architecture
 from gntk_bench.reporting.convergence import convergence_plot, convergence_table
 from gntk_bench.studies.convergence import check_convergence
 
@@ -15,7 +15,7 @@ from gntk_bench.studies.convergence import check_convergence
 def run_check(config: DictConfig) -> None:
     settings: Any = OmegaConf.to_container(config, resolve=True)
     name, options = HydraConfig.get().runtime.choices["arch"], settings["check"]
-    arch = build_architecture(settings["arch"])
+    arch = architecture(**settings["arch"])
     print(f"Sampling {options['seeds']} twins of {name} at each width...", file=sys.stderr)
     results = check_convergence(arch, options["widths"], options["seeds"])
     print(convergence_table(results, options["widths"]))

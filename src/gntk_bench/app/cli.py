@@ -6,22 +6,18 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
 from string import Template
 
 import hydra
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 
 from gntk_bench.app import schema
+from gntk_bench.app.configs import CONFIG_FOLDER, report_hidden_configs
 from gntk_bench.app.messages import explain
-from gntk_bench.app.sweep import close_sweep
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel holds conf/ inside the package; a checkout has it at the top.
-CONFIG_FOLDER = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
-
-_PLAIN_COMMANDS = ("ui", "predict")  # each is a module with a `main(arguments)`
+_PLAIN_COMMANDS = ("ui", "predict", "sync")  # each is a module with a `main(arguments)`
 _HYDRA_COMMANDS = ("check", "inspect")  # each has a config, and a module with `run_<name>`
 _FREE_TEXT = r"dataset\.(path|labels|target|smiles|node_label|decimal)|protocol\.(groups|file)"
 
@@ -40,7 +36,9 @@ def _one_line_errors() -> Iterator[None]:
 def main() -> None:
     command = sys.argv[1] if len(sys.argv) > 1 else None
     try:
-        if command in _PLAIN_COMMANDS:
+        if sys.argv[1:2] == ["-sc"] and sys.argv[-1].startswith("query="):
+            _complete()
+        elif command in _PLAIN_COMMANDS:
             import_module(f"gntk_bench.app.{command}").main(sys.argv[2:])
         elif command in _HYDRA_COMMANDS:
             _launch(sys.argv.pop(1), str(command))
@@ -54,6 +52,8 @@ def main() -> None:
 def _launch(command: str, config_name: str) -> None:
     def task(config: DictConfig) -> None:
         with _one_line_errors():  # before Hydra adds lines of its own
+            if command != "job":  # which records its own failures
+                report_hidden_configs(HydraConfig.get().runtime)
             getattr(import_module(f"gntk_bench.app.{command}"), f"run_{command}")(config)
 
     if command == "inspect" and len(sys.argv) > 1 and _is_a_path(sys.argv[1]):
@@ -64,10 +64,24 @@ def _launch(command: str, config_name: str) -> None:
         print(_help(config_name))
         return
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and `main` words them
-    try:
+    from gntk_bench.app.sweep import ending_the_invocation
+
+    with ending_the_invocation():
         hydra.main(str(CONFIG_FOLDER), config_name, version_base="1.3")(task)()
-    finally:
-        close_sweep("FAILED")
+
+
+def _complete() -> None:
+    """Hydra completes groups and keys, but knows nothing of the commands."""
+    program, _, rest = os.environ.get("COMP_LINE", "").lstrip().partition(" ")
+    first, ended, later = rest.lstrip().partition(" ")
+    if not ended:
+        commands = sorted((*_PLAIN_COMMANDS, *_HYDRA_COMMANDS))
+        print("".join(f"{name}\n" for name in commands if name.startswith(first)), end="")
+    if ended and first in _HYDRA_COMMANDS:
+        os.environ["COMP_LINE"] = f"{program} {later}"
+        _launch(first, first)
+    elif not (ended and first in _PLAIN_COMMANDS):
+        _launch("job", "config")
 
 
 def _help(config_name: str) -> str:
@@ -80,7 +94,7 @@ def _help(config_name: str) -> str:
     groups = "".join(
         f"{group.name}: {', '.join(sorted(option.stem for option in group.glob('*.yaml')))}\n"
         for group in sorted(CONFIG_FOLDER.iterdir())
-        if group.is_dir()
+        if any(group.glob("*.yaml"))
     )
     return Template(template).substitute(APP_CONFIG_GROUPS=groups, CONFIG=OmegaConf.to_yaml(config))
 

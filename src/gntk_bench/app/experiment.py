@@ -2,15 +2,13 @@
 
 import logging
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import torch
 
 from gntk_bench.app.build import Settings, build_job
-from gntk_bench.errors import InputError, require_integer
+from gntk_bench.errors import InputError
+from gntk_bench.evaluation.checkpoint import Checkpoint
 from gntk_bench.evaluation.protocols import Contest
 from gntk_bench.evaluation.result import summarise
 from gntk_bench.evaluation.timing import Clock
@@ -27,29 +25,26 @@ class Experiment:
     def __init__(self, settings: Settings) -> None:
         self._progress = sys.stderr.isatty()
         self._job = build_job(settings, self._progress)
+        self._clock = Clock(self._job.method.device)
+        self._data_key: str | None = None
+        self.key = self._job.key
 
-    def run(self) -> dict[str, Any]:
-        """The result, less what only Hydra and MLflow know."""
-        job, clock = self._job, Clock(self._job.method.device)
-        with clock.stage("load"):
+    def load(self) -> str:
+        """Load the data and make the folds, once. Returns a hash of them."""
+        if self._data_key:
+            return self._data_key
+        job = self._job
+        with self._clock.stage("load"):
             dataset = job.source.load()
             graphs = self._graphs = dataset.graphs
-            task, targets = job.task.resolve(_labels(graphs))
-            splits = job.splits.make(dataset, targets, task, job.seed)
+            task, targets = self._task, self._targets = job.task.resolve(_labels(graphs))
+            splits = self._splits = job.splits.make(dataset, targets, task, job.seed)
         folds = splits.folds
         goal = "regression" if task.classes is None else f"{len(task.classes)} classes"
         log.info("  %s graphs, %s, %s %s folds", f"{len(graphs):,}", goal, len(folds), splits.kind)
         for note in graphs.notes:
             log.info("  %s", note)
-
-        log.info("  preparing: %s on %s", job.method.backend, job.method.device)
-        job.method.prepare(graphs.without_labels(), task, clock)
-        log.info("  selecting and scoring")
-        self._contest = Contest(
-            job.method, task, targets, job.seed, clock, self._progress, splits.groups
-        )
-        self._outcomes = job.protocol.evaluate(self._contest, folds)
-        data = {
+        self._data = {
             "graphs": len(graphs),
             "classes": task.classes,
             "notes": graphs.notes,
@@ -58,8 +53,44 @@ class Experiment:
             "splits": splits.kind,
             "splits_fingerprint": fingerprint(*(a for f in folds for a in (f.train, f.test))),
         }
-        measured = summarise(self._contest, self._outcomes)
-        return {"selected_on_test": job.protocol.selects_on_test, "data": data, **measured}
+        groups = None if splits.groups is None else splits.groups.astype(str)
+        inner = [fold.validation for fold in folds]
+        self._data_key = fingerprint(self._data, groups, *inner)[:16]
+        return self._data_key
+
+    def prepare_shard(self) -> bool:
+        """Do this job's shard, if it has one. Returns whether no other shard is missing."""
+        shard = self._job.shard
+        if shard.count == 1:
+            return True
+        self.load()
+        log.info("  computing shard %s of %s", shard.index, shard.count)
+        graphs = self._graphs.without_labels()
+        return self._job.method.prepare_shard(graphs, shard.index, shard.count)
+
+    def run(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        """After `load`: the result, less what only Hydra and MLflow know."""
+        job, task, clock = self._job, self._task, self._clock
+        log.info("  preparing: %s on %s", job.method.backend, job.method.device)
+        job.method.prepare(self._graphs.without_labels(), task, clock)
+        contest = self._contest = Contest(
+            *(job.method, task, self._targets, job.seed, clock),
+            *(self._progress, self._splits.groups, checkpoint),
+        )
+        if resumed := contest.resume():
+            done = contest.done
+            log.info(
+                "  resuming after %s families, %s more splits and %s refits",
+                *(done.selection.judged, len(done.selection.trials), len(done.outcomes)),
+            )
+        log.info("  selecting and scoring")
+        self._outcomes = job.protocol.evaluate(contest, self._splits.folds)
+        return {
+            "resumed": resumed,
+            "selected_on_test": job.protocol.selects_on_test,
+            "data": self._data,
+            **summarise(contest, self._outcomes),
+        }
 
     def final_model(self) -> SavedModel:
         """After `run`, whose times do not include this."""
@@ -76,16 +107,3 @@ def _labels(graphs: GraphSet) -> np.ndarray:
     if others := [name for name in graphs.columns if name not in ("smiles", "file", "graph6")]:
         raise InputError(f"choose what to predict with dataset.target, from: {', '.join(others)}")
     raise InputError("the graphs have no labels: name a file of them with dataset.labels")
-
-
-@contextmanager
-def using_threads(count: int | None) -> Iterator[None]:
-    """Put back afterwards, since a sweep's jobs may share a process."""
-    before = torch.get_num_threads()
-    if count is not None:
-        require_integer("threads", count)
-        torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -7,7 +7,7 @@ import numpy as np
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from gntk_bench.app.build import build_architecture, build_source
+from gntk_bench.app.build import architecture, build_source
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.studies.inspection import kernel_cost, label_conflicts, wl_groups
@@ -17,7 +17,7 @@ _LISTED = 20
 
 def run_inspect(config: DictConfig) -> None:
     settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    arch, backend = build_architecture(settings["arch"]), select_backend(**settings["backend"])
+    arch, backend = architecture(**settings["arch"]), select_backend(**settings["backend"])
     arch.require_kernel()
     graphs = build_source(settings["dataset"]).load().graphs
     edges = np.diff(graphs.adjacency.indptr[graphs.offsets])

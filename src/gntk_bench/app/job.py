@@ -1,19 +1,23 @@
-"""Hydra's task function: run one job, write its record, and mirror it in MLflow."""
+"""Hydra's task function: run one job, and leave a record of how it ended."""
 
 import logging
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from gntk_bench.app.configs import report_hidden_configs
 from gntk_bench.app.messages import explain
-from gntk_bench.app.records import FAILURE, RESULT, write_record
+from gntk_bench.app.mirror import Mirror
+from gntk_bench.app.records import FAILURE, SKIPPED, STARTED, write_record
 from gntk_bench.app.sweep import INVOCATION, PARENT_RUN, public
 from gntk_bench.app.tracking import Store
-from gntk_bench.errors import InputError
-from gntk_bench.reporting.summary import describe, describe_job
+from gntk_bench.errors import ImpossibleError
+from gntk_bench.reporting.summary import describe_job
 
 log = logging.getLogger(__name__)
 _file_log = logging.getLogger("traceback")  # outside gntk_bench, so the console does not show it
@@ -24,41 +28,59 @@ NAMED_GROUPS = ("dataset", "arch", "method", "protocol")
 def run_job(config: DictConfig) -> None:
     """A failure is recorded and not raised, so that a sweep goes on and then reports them all."""
     hydra = HydraConfig.get()
-    folder = Path(hydra.runtime.output_dir)
-    params = {group: hydra.runtime.choices[group] for group in NAMED_GROUPS}
-    overrides = [o for o in public(hydra.overrides.task) if o.partition("=")[0] not in NAMED_GROUPS]
-    header = {"params": params, "overrides": overrides, "invocation": os.environ.get(INVOCATION)}
+    folder, in_sweep = Path(hydra.runtime.output_dir), hydra.mode == RunMode.MULTIRUN
+    mirror = Mirror(config.tracking, hydra.runtime.cwd)
+    header = _header(hydra, mirror.experiment)
     log.info("%s", describe_job(header))
+    for earlier in (FAILURE, SKIPPED):
+        (folder / earlier).unlink(missing_ok=True)
+    write_record(folder / STARTED, header)
     logging.captureWarnings(True)
     try:
-        store = Store.open(config.tracking.uri, config.tracking.experiment, hydra.runtime.cwd)
-        with store.run(params, os.environ.get(PARENT_RUN)) as run_id:
-            settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-            del settings["tracking"]  # its URI may hold a password
-            _run(settings, header | {"run_id": run_id}, folder, store)
+        from gntk_bench.app.attempt import Attempt
+        from gntk_bench.app.resources import share_of_machine
+
+        mirror.ask(Store.close_abandoned)  # a requeued job has no sweep start to do this
+        report_hidden_configs(hydra.runtime)
+        settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        del settings["tracking"], settings["presets"]  # the URI may hold a password
+        with share_of_machine(settings["threads"], hydra.launcher, mirror.ledger):
+            Attempt(settings, header, folder, mirror).run()
     except Exception as error:
-        _file_log.exception("the job failed")
-        cause = explain(error) or f"{type(error).__name__}: {error} (see {folder / 'job.log'})"
-        write_record(folder / FAILURE, header | {"error": cause})
+        if in_sweep and isinstance(error, ImpossibleError):
+            log.info("  skipped: %s", error)
+            write_record(folder / SKIPPED, header | {"reason": str(error)})
+        else:
+            _fail(error, header, folder, mirror, aloud=in_sweep)
     finally:
+        mirror.close("KILLED")
         logging.captureWarnings(False)
+    (folder / STARTED).unlink(missing_ok=True)
 
 
-def _run(settings: dict[str, Any], header: dict[str, Any], folder: Path, store: Store) -> None:
-    from gntk_bench.app.experiment import Experiment, using_threads
+def _header(hydra: Any, experiment: str) -> dict[str, Any]:
+    choices, typed = hydra.runtime.choices, public(hydra.overrides.task)
+    return {
+        "params": {group: choices[group] for group in NAMED_GROUPS},
+        "entry": choices.get("entry"),
+        "overrides": [o for o in typed if o.partition("=")[0] not in NAMED_GROUPS],
+        "invocation": os.environ.get(INVOCATION),
+        "experiment": experiment,
+        "parent_run_id": os.environ.get(PARENT_RUN),
+    }
 
-    if settings["save_model"] and (folder / "model").exists():
-        raise InputError(f"{folder / 'model'} exists: remove it, or choose another hydra.run.dir")
-    with using_threads(settings["threads"]):
-        experiment = Experiment(settings)
-        result = header | experiment.run() | {"config": settings}
-        write_record(folder / RESULT, result)
-        log.info("  %s", describe(result))
-        store.log_result(header["run_id"], result, folder / RESULT)
-        if settings["save_model"]:
-            from gntk_bench.app.pyfunc import save_mlflow_model
 
-            save_mlflow_model(experiment.final_model(), folder / "model")
-            store.client.log_artifacts(header["run_id"], str(folder / "model"), "model")
-            where = os.path.relpath(folder / "model"), header["run_id"]
-            log.info("  saved %s, also as runs:/%s/model", *where)
+def _fail(
+    error: Exception, header: dict[str, Any], folder: Path, mirror: Mirror, aloud: bool
+) -> None:
+    _file_log.exception("the job failed")
+    cause = explain(error) or f"{type(error).__name__}: {error} (see {folder / 'job.log'})"
+    if aloud:
+        log.info("  failed: %s", cause)
+    with suppress(OSError):  # a full disk must not hide the cause
+        mirror.start_job(header)
+    mirror.close("FAILED", folder / "job.log")
+    try:
+        write_record(folder / FAILURE, header | {"error": cause})
+    except OSError:
+        raise error from None

@@ -1,5 +1,6 @@
 """Errors that the user can mend, as one line each."""
 
+import errno
 import re
 
 from hydra.errors import CompactHydraException, HydraException, MissingConfigException
@@ -23,6 +24,10 @@ def explain(error: BaseException) -> str | None:
         return f"{where[0] + ', ' if where else ''}{cause.full_key}: {reason}"
     if isinstance(error, CompactHydraException):
         return " ".join(str(error).split("Config search path")[0].split())
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"the disk is full: make room, and run the same command again ({error})"
+    if type(error).__module__.startswith(("submitit.", "joblib.externals.loky.")):
+        return f"the launcher failed: {' '.join(str(error).split())[:600]}"
     if isinstance(error, InputError | OmegaConfBaseException | YAMLError):
         return " ".join(str(error).split())
     return None

@@ -64,6 +64,12 @@ class TrackingConfig:
 
 
 @dataclass
+class ShardConfig:
+    index: int = MISSING
+    count: int = MISSING
+
+
+@dataclass
 class RunConfig:
     dataset: dict[str, Any] = MISSING
     arch: ArchConfig = field(default_factory=ArchConfig)
@@ -77,7 +83,9 @@ class RunConfig:
     task: TaskConfig = field(default_factory=TaskConfig)
     tracking: TrackingConfig = field(default_factory=TrackingConfig)
     cache: CacheConfig = field(default_factory=CacheConfig)
+    shard: ShardConfig = field(default_factory=ShardConfig)
     seed: int = MISSING
+    force: bool = MISSING
     save_model: bool = MISSING
     threads: int | None = MISSING
     presets: dict[str, Any] = field(default_factory=dict)

@@ -1,78 +1,109 @@
 """What happens round the jobs: the parent run before them, and the table after."""
 
-import json
 import os
 import sys
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
+from gntk_bench.app.interrupts import Interrupted, exiting_on_signals, stop_submitted_jobs
 from gntk_bench.app.messages import explain
-from gntk_bench.app.records import FAILURE, RESULT, read_record
-from gntk_bench.app.tracking import Store
-from gntk_bench.reporting.summary import describe_job, side_by_side
+from gntk_bench.app.mirror import Mirror
+from gntk_bench.app.records import Endings
+from gntk_bench.app.tracking import Store, database_file, is_server, resolve_uri
+from gntk_bench.reporting.summary import closing_tables, describe_job
 
 # Launchers hand the environment to their jobs, and nothing else of ours.
 INVOCATION = "GNTK_BENCH_INVOCATION"
 PARENT_RUN = "GNTK_BENCH_PARENT_RUN"
-_STORE = "GNTK_BENCH_STORE"
-_DASHBOARD = "`gntk-bench ui` opens the dashboard."
 
 
-class Summary(Callback):
+class Invocation:
+    """One command: a job, or a sweep of them."""
+
+    current: "Invocation | None" = None
+
+    def __init__(self, config: DictConfig, is_sweep: bool) -> None:
+        self._config, self._is_sweep, self._id = config, is_sweep, uuid.uuid4().hex
+        hydra = config.hydra
+        self._folder = Path(hydra.sweep.dir if is_sweep else hydra.run.dir)
+        self._mirror = mirror = Mirror(config.tracking, hydra.runtime.cwd)
+        os.environ[INVOCATION] = self._id
+        uri = resolve_uri(config.tracking.uri, hydra.runtime.cwd)
+        if not is_server(uri):  # a server may come back; a bad path or scheme will not
+            mirror.store.close_abandoned()
+        if not is_sweep:
+            return
+        if "partition" in hydra.launcher and database_file(uri):
+            print(
+                "warning: SQLite is not safe on a network file system; "
+                "point tracking.uri at an MLflow server",
+                file=sys.stderr,
+            )
+        mirror.start(" ".join(["sweep", *public(hydra.overrides.task)]), {}, {"kind": "sweep"})
+        if mirror.run_id:
+            os.environ[PARENT_RUN] = mirror.run_id
+
+    def end(self, error: BaseException | None) -> str | None:
+        """Print the tables and close the runs. Returns what went wrong in the jobs."""
+        interrupted = isinstance(error, Interrupted)
+        if interrupted and self._is_sweep:
+            stop_submitted_jobs(self._config.hydra.launcher)
+        endings = Endings.read(self._folder, self._id, nested=self._is_sweep)
+        failures, listed = endings.failures, endings.others if self._is_sweep else []
+        if tables := closing_tables(endings.results, listed):
+            print(f"\n{tables}\n\nSaved in {self._folder}; `gntk-bench ui` opens the dashboard.")
+        if self._is_sweep:
+            self._mirror.ask(Store.close_abandoned)  # of workers that were killed
+        status = "KILLED" if interrupted else "FAILED" if error or failures else "FINISHED"
+        self._mirror.close(status)
+        if not failures or not self._is_sweep:
+            return failures[0]["reason"] if failures else None
+        count = f"{len(failures)} of {len(endings.results) + len(endings.others)} jobs failed"
+        return f"{count}; the first was {describe_job(failures[0])}: {failures[0]['reason']}"
+
+
+class Start(Callback):
     """Hydra turns a callback's exception into a warning, so failure leaves by `sys.exit`."""
 
     def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
-        os.environ[INVOCATION] = uuid.uuid4().hex
-
-    def on_run_end(self, config: DictConfig, **kwargs: Any) -> None:
-        results, failures = _collect(Path(config.hydra.runtime.cwd, config.hydra.run.dir))
-        for failure in failures:
-            sys.exit(f"error: {failure['error']}")
-        if results:
-            print(f"\n{side_by_side(results)}\n\nSaved in {config.hydra.run.dir}; {_DASHBOARD}")
+        self._start(config, is_sweep=False)
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        self.on_run_start(config)
-        tracking = config.tracking
+        self._start(config, is_sweep=True)
+
+    def _start(self, config: DictConfig, is_sweep: bool) -> None:
         try:
-            store = Store.open(tracking.uri, tracking.experiment, config.hydra.runtime.cwd)
-            parent = store.start_sweep(" ".join(["sweep", *public(config.hydra.overrides.task)]))
+            Invocation.current = Invocation(config, is_sweep)
         except Exception as error:
             sys.exit(f"error: {explain(error) or error}")
-        os.environ |= {PARENT_RUN: parent, _STORE: json.dumps([tracking.uri, tracking.experiment])}
 
-    def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
-        results, failures = _collect(Path(config.hydra.runtime.cwd, config.hydra.sweep.dir))
-        if results:
-            print(f"\n{side_by_side(results)}\n\nSaved in {config.hydra.sweep.dir}; {_DASHBOARD}")
-        close_sweep("FAILED" if failures else "FINISHED")
-        if failures:
-            lines = [f"error: {describe_job(f)}: {f['error']}" for f in failures]
-            sys.exit("\n".join(lines))
+
+@contextmanager
+def ending_the_invocation() -> Iterator[None]:
+    """Not a callback, since Hydra skips `on_multirun_end` when it or its launcher fails."""
+    error = None
+    try:
+        with exiting_on_signals():
+            yield
+    except BaseException as caught:
+        error = caught
+    invocation, Invocation.current = Invocation.current, None
+    os.environ.pop(PARENT_RUN, None)
+    failure = invocation.end(error) if invocation else None
+    if isinstance(error, Interrupted):
+        print("interrupted: the same command goes on from here", file=sys.stderr)
+    if error:
+        raise error
+    if failure:
+        sys.exit(f"error: {failure}")
 
 
 def public(overrides: Iterable[str]) -> list[str]:
     """Without the store's URI, which may hold a password."""
     return [override for override in overrides if "tracking.uri=" not in override]
-
-
-def close_sweep(status: str) -> None:
-    """End the parent run, if one is open. Hydra skips `on_multirun_end` when it fails itself."""
-    if parent := os.environ.pop(PARENT_RUN, None):
-        uri, experiment = json.loads(os.environ.pop(_STORE))
-        Store.open(uri, experiment, Path.cwd()).end(parent, status)
-
-
-def _collect(folder: Path) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """This invocation's results and failures, in the order of their jobs."""
-
-    def records(name: str) -> list[dict[str, Any]]:
-        paths = sorted(folder.rglob(name), key=lambda path: (len(str(path)), path))
-        return [r for r in map(read_record, paths) if r["invocation"] == os.environ[INVOCATION]]
-
-    return records(RESULT), records(FAILURE)

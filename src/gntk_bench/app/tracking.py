@@ -3,19 +3,27 @@
 import json
 import logging
 import os
+import re
+import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from gntk_bench.app.records import FORMAT
+from filelock import FileLock
+
+from gntk_bench.app.presence import forget, is_abandoned
+from gntk_bench.app.records import FORMAT, RESULT, read_record, record_text
 from gntk_bench.errors import InputError
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Run
+
+log = logging.getLogger(__name__)
 
 # Each stops MLflow from calling out, and is read when MLflow is imported.
 OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
@@ -39,6 +47,21 @@ def database_file(uri: str) -> Path | None:
     return Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else None
 
 
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http://", "https://"))
+
+
+def first_line(error: Exception) -> str:
+    """Without the password that a server's address may hold."""
+    return re.sub(r"//[^/\s]*@", "//", str(error).partition("\n")[0])[:200]
+
+
+def job_run(header: Mapping[str, Any]) -> tuple[str, Mapping[str, str], dict[str, str]]:
+    """The name, params and tags with which a job's run starts."""
+    parent = {"mlflow.parentRunId": header["parent_run_id"]} if header["parent_run_id"] else {}
+    return " ".join(header["params"].values()), header["params"], {"format": str(FORMAT), **parent}
+
+
 def download_artifact(address: str, uri: str | None, target: str) -> Path:
     """Fetch `runs:/ID/PATH` into `target`."""
     mlflow, uri = _import_mlflow(), resolve_uri(uri, Path.cwd())
@@ -55,6 +78,9 @@ def _import_mlflow() -> Any:
     os.environ.update(OFFLINE)
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    # MLflow's own retries would hold each job for minutes while a server is down.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
     import mlflow
 
     for name in ("mlflow", "alembic"):
@@ -71,8 +97,6 @@ class Store:
     def open(
         cls, uri: str | None, experiment: str, folder: str | Path, create: bool = True
     ) -> "Store":
-        from filelock import FileLock  # `--help` imports this module, and should not wait
-
         mlflow = _import_mlflow()
         uri = resolve_uri(uri, folder)
         database, artifacts = database_file(uri), None
@@ -85,11 +109,14 @@ class Store:
                 client = mlflow.MlflowClient(uri)
                 found = client.get_experiment_by_name(experiment)
                 if found is None and create:
-                    return cls(client, client.create_experiment(experiment, artifacts))
+                    with suppress(mlflow.MlflowException):  # another job may just have
+                        return cls(client, client.create_experiment(experiment, artifacts))
+                    found = client.get_experiment_by_name(experiment)
+                    if found is None:
+                        return cls(client, client.create_experiment(experiment, artifacts))
         except Exception as error:  # each kind of store has its own
-            cause = str(error).partition("\n")[0]
             raise InputError(
-                f"cannot open the MLflow store: check tracking.uri ({cause})"
+                f"cannot open the MLflow store: check tracking.uri ({first_line(error)})"
             ) from error
         if found is None:
             raise InputError(
@@ -102,47 +129,57 @@ class Store:
             )
         return cls(client, found.experiment_id)
 
-    def start_sweep(self, name: str) -> str:
-        run = self.client.create_run(
-            self.experiment_id, tags={"kind": "sweep"}, run_name=name[:250]
-        )
+    def start(self, name: str, params: Mapping[str, str], tags: Mapping[str, str]) -> str:
+        run = self.client.create_run(self.experiment_id, tags=dict(tags), run_name=name[:250])
+        self._log(run.info.run_id, params)
         return run.info.run_id
 
-    @contextmanager
-    def run(self, params: Mapping[str, str], parent: str | None) -> Iterator[str]:
-        tags = {"format": str(FORMAT)} | ({"mlflow.parentRunId": parent} if parent else {})
-        name = " ".join(params.values())
-        run_id = self.client.create_run(self.experiment_id, tags=tags, run_name=name).info.run_id
-        status = "KILLED"
-        try:
-            self._log(run_id, params=params)
-            yield run_id
-            status = "FINISHED"
-        except Exception:
-            status = "FAILED"
-            raise
-        finally:
-            self.end(run_id, status)
+    def runs(self, condition: str) -> list["Run"]:
+        """The newest first."""
+        found: list[Run] = []
+        token = None
+        while True:
+            page = self.client.search_runs([self.experiment_id], condition, page_token=token)
+            found += page
+            if not (token := page.token):
+                return found
 
-    def end(self, run_id: str, status: str) -> None:
-        self.client.set_terminated(run_id, status)
+    def close_abandoned(self) -> None:
+        for run in self.runs("attributes.status = 'RUNNING'"):
+            presence = Path(run.data.tags.get("presence", ""))
+            if is_abandoned(presence):
+                if self.client.get_run(run.info.run_id).info.status == "RUNNING":  # still
+                    self.client.set_terminated(run.info.run_id, "KILLED")
+                forget(presence)
 
-    def log_result(self, run_id: str, result: Mapping[str, Any], path: Path) -> None:
-        values = {
-            **result["metrics"],
-            **_flatten(result["seconds"], "seconds."),
-            "seconds.cached": result["cache"]["original_seconds"],
-            "candidates": result["candidates"],
-            "fits_at_iteration_limit": result["fits_at_iteration_limit"],
-        }
-        metrics = [(name, value, 0) for name, value in values.items()]
-        for name in result["folds"][0]["curves"]:
-            curves = [fold["curves"][name] for fold in result["folds"]]
-            means = map(fmean, zip(*curves, strict=False))
-            metrics += [(f"curve.{name}", mean, k) for k, mean in enumerate(means, start=1)]
+    def results(self, prefix: str = "") -> list[dict[str, Any]]:
+        """Of the finished jobs whose identity starts with `prefix`, the newest first."""
+        found = []
+        for run in self.runs(f"attributes.status = 'FINISHED' and tags.job LIKE '{prefix}%'"):
+            with tempfile.TemporaryDirectory() as folder:
+                try:
+                    path = self.client.download_artifacts(run.info.run_id, RESULT, folder)
+                    found.append(read_record(Path(path)))
+                except (_import_mlflow().MlflowException, OSError, json.JSONDecodeError) as error:
+                    message = "warning: run %s is left out, since its %s cannot be read: %s"
+                    log.warning(message, run.info.run_id, RESULT, first_line(error))
+        return found
+
+    def log_result(self, result: dict[str, Any]) -> None:
+        """Finish the result's run. If this store lacks it, `run_id` becomes a new one's."""
+        if not (result["run_id"] and self.runs(f"attributes.run_id = '{result['run_id']}'")):
+            parent = result["parent_run_id"]
+            known = parent and self.runs(f"attributes.run_id = '{parent}'")
+            result["parent_run_id"] = parent if known else None
+            result["run_id"] = self.start(*job_run(result))
+        run_id = result["run_id"]
         params = _flatten(result["config"]) | {"selected_on_test": result["selected_on_test"]}
-        self._log(run_id, params, metrics, _flatten(result["provenance"]))
-        self.client.log_artifact(run_id, str(path))
+        tags = _flatten(result["provenance"]) | {"job": result["job"]}
+        self._log(run_id, params, _metrics(result), tags)
+        self.client.log_text(run_id, record_text(result), RESULT)
+        if result["model"] and Path(result["model"]).is_dir():
+            self.client.log_artifacts(run_id, result["model"], "model")
+        self.client.set_terminated(run_id, "FINISHED")
 
     def share_view(self) -> None:
         """Store the table layout that `gntk-bench ui` links to. MLflow's own shows no metrics."""
@@ -171,6 +208,23 @@ class Store:
             [Param(name, str(value)) for name, value in params.items()],
             [RunTag(name, str(value)) for name, value in (tags or {}).items()],
         )
+
+
+def _metrics(result: Mapping[str, Any]) -> list[tuple[str, float, int]]:
+    """Each with its step."""
+    values = {
+        **result["metrics"],
+        **_flatten(result["seconds"], "seconds."),
+        "seconds.cached": result["cache"]["original_seconds"],
+        "candidates": result["candidates"],
+        "fits_at_iteration_limit": result["fits_at_iteration_limit"],
+    }
+    metrics = [(name, value, 0) for name, value in values.items()]
+    for name in result["folds"][0]["curves"]:
+        curves = [fold["curves"][name] for fold in result["folds"]]
+        means = map(fmean, zip(*curves, strict=False))
+        metrics += [(f"curve.{name}", mean, k) for k, mean in enumerate(means, start=1)]
+    return metrics
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

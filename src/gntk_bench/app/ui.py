@@ -11,10 +11,11 @@ import time
 from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import IO
 
 import psutil
 
-from gntk_bench.app.tracking import OFFLINE, VIEW, Store, database_file, resolve_uri
+from gntk_bench.app.tracking import OFFLINE, VIEW, Store, database_file, is_server, resolve_uri
 from gntk_bench.errors import InputError
 
 _HOST = "127.0.0.1"
@@ -37,7 +38,7 @@ def main(arguments: list[str]) -> None:
         f"/#/experiments/{store.experiment_id}/runs"
         f"?workflowType=machine_learning&viewStateShareKey={VIEW}"
     )
-    if uri.startswith(("http://", "https://")):  # a server, which has its own dashboard
+    if is_server(uri):  # which has its own dashboard
         print(uri.rstrip("/") + view)
     else:
         _serve(uri, _free_port(options.port), view)
@@ -50,30 +51,34 @@ def _free_port(wanted: int | None) -> int:
     raise InputError(f"port {wanted} is taken or invalid: choose another with --port")
 
 
-def _serve(uri: str, port: int, view: str) -> None:
+def start_server(uri: str, port: int, output: IO[str], *options: str) -> psutil.Popen:
     command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", uri]
-    command += ["--host", _HOST, "--port", str(port), "--workers", "1"]
+    command += ["--host", _HOST, "--port", str(port), "--workers", "1", *options]
     # Job execution costs a dozen processes, and the server contacts Docker if PATH leads to it.
     extra = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PATH": os.devnull}
+    environment = os.environ | OFFLINE | extra
+    return psutil.Popen(command, env=environment, stdout=output, stderr=subprocess.STDOUT)
+
+
+def _serve(uri: str, port: int, view: str) -> None:
     print("Starting MLflow...", file=sys.stderr)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryFile("w+") as output:
-        environment = os.environ | OFFLINE | extra
-        server = psutil.Popen(command, env=environment, stdout=output, stderr=subprocess.STDOUT)
+        server = start_server(uri, port, output)
         try:
-            if _comes_up(server, port):
+            if comes_up(server, port):
                 print(f"http://{_HOST}:{port}{view}", flush=True)
                 print("Press Ctrl-C to stop.", file=sys.stderr)
                 server.wait()
         except KeyboardInterrupt:
             return
         finally:
-            _stop(server)
+            stop(server)
         output.seek(0)
         raise InputError(f"MLflow's server stopped: {output.read()[-300:]}")
 
 
-def _comes_up(server: psutil.Popen, port: int) -> bool:
+def comes_up(server: psutil.Popen, port: int) -> bool:
     deadline = time.monotonic() + _START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
         with suppress(OSError):
@@ -85,7 +90,7 @@ def _comes_up(server: psutil.Popen, port: int) -> bool:
     return False
 
 
-def _stop(server: psutil.Popen) -> None:
+def stop(server: psutil.Popen) -> None:
     with suppress(psutil.NoSuchProcess):
         family = [*server.children(recursive=True), server]
         for process in family:

@@ -63,6 +63,7 @@ class Method(ABC):
         families: each family's settings. `prepare` may still change them.
         notes: what the user should know about the result.
         cached: a record of each piece of work that was read from the cache and not done.
+        machines: the hardware and threads of earlier attempts and shards whose time is counted.
     """
 
     def __init__(self, device: torch.device, backend: str) -> None:
@@ -70,6 +71,11 @@ class Method(ABC):
         self.families: list[dict[str, Any]] = []
         self.notes: list[str] = []
         self.cached: list[dict[str, Any]] = []
+        self.machines: list[dict[str, Any]] = []
+
+    def prepare_shard(self, graphs: GraphSet, index: int, count: int) -> bool:
+        """Do one of `count` parts of `prepare`, for another job to find. True if none is left."""
+        return True
 
     @abstractmethod
     def prepare(self, graphs: GraphSet, task: Task, clock: Clock) -> None:

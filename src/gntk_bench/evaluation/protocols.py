@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 from tqdm import tqdm
 
+from gntk_bench.devices import machine
 from gntk_bench.errors import InputError, require_integer
 from gntk_bench.evaluation import splits
+from gntk_bench.evaluation.checkpoint import Checkpoint, Progress
 from gntk_bench.evaluation.method import Fitted, Method, Problem, Trial
 from gntk_bench.evaluation.splits import Fold
 from gntk_bench.evaluation.tasks import Task
@@ -47,8 +49,32 @@ class Contest:
     clock: Clock
     progress: bool = False
     groups: np.ndarray | None = None
-    candidates: int = field(default=0, init=False)
-    fits_at_limit: int = field(default=0, init=False)
+    checkpoint: Checkpoint | None = None
+    done: Progress = field(default_factory=Progress, init=False)
+
+    @property
+    def candidates(self) -> int:
+        return self.done.selection.candidates
+
+    @property
+    def fits_at_limit(self) -> int:
+        return self.done.fits_at_limit
+
+    def resume(self) -> bool:
+        """Take up the checkpoint, if there is one. Its times replace those of preparing again."""
+        saved = self.checkpoint.read() if self.checkpoint else None
+        if saved:
+            self.done, self.clock.seconds = saved, saved.seconds
+            vars(self.method).update(saved.method)
+        self.save()
+        return saved is not None
+
+    def save(self) -> None:
+        if self.checkpoint:
+            kept = {name: getattr(self.method, name) for name in ("families", "notes", "cached")}
+            machines = [*self.method.machines, machine(self.method.device)]
+            self.done.seconds, self.done.method = self.clock.seconds, kept | {"machines": machines}
+            self.checkpoint.write_if_due(self.done)
 
     def problem(self, fold: Fold, *place: int) -> Problem:
         """The seed follows the split's place, so that no fold depends on what ran before it."""
@@ -57,37 +83,41 @@ class Contest:
 
     def select(self, groups: list[list[Problem]]) -> list[Choice]:
         """For each group, the candidate with the best mean score; the first among equals."""
-        best: dict[int, Choice] = {}
+        state, merit = self.done.selection, self.task.merit
         problems = [problem for group in groups for problem in group]
-        self.candidates = 0
-        total = len(self.method.families) * len(problems)
-        with tqdm(total=total, desc="select", leave=False, disable=not self.progress) as bar:
-            for family in range(len(self.method.families)):
+        with tqdm(
+            total=len(self.method.families) * len(problems),
+            initial=state.judged * len(problems) + len(state.trials),
+            desc="select",
+            leave=False,
+            disable=not self.progress,
+        ) as bar:
+            for family in range(state.judged, len(self.method.families)):
                 trials = iter(self._search(family, problems, bar))
                 for number, group in enumerate(groups):
                     choice = self._judge(family, group, [next(trials) for _ in group])
-                    merit = self.task.merit
-                    if number not in best or merit(choice.value) > merit(best[number].value):
-                        best[number] = choice
-                self.candidates += choice.values.shape[1]
-        return list(best.values())
+                    if not family or merit(choice.value) > merit(state.best[number].value):
+                        state.best[number] = choice
+                state.candidates += choice.values.shape[1]
+                state.judged, state.trials = family + 1, []
+        return list(state.best.values())
 
     def fit(self, choice: Choice, problem: Problem) -> Fitted:
         with self.clock.stage("fit"):
             fitted = self.method.fit(choice.family, choice.trials[0].steps[choice.step], problem)
-        self.fits_at_limit += fitted.fits_at_limit
+        self.done.fits_at_limit += fitted.fits_at_limit
         return fitted
 
     def settings(self, choice: Choice) -> dict[str, Any]:
         return self.method.families[choice.family] | choice.trials[0].steps[choice.step]
 
     def _search(self, family: int, problems: list[Problem], bar: tqdm) -> list[Trial]:
-        trials = []
-        with self.clock.stage("select"):
-            for trial in self.method.search(family, problems):
-                trials.append(trial)
-                self.fits_at_limit += trial.fits_at_limit
-                bar.update()
+        trials = self.done.selection.trials
+        for trial in self.clock.lap("select", self.method.search(family, problems[len(trials) :])):
+            trials.append(trial)
+            self.done.fits_at_limit += trial.fits_at_limit
+            self.save()
+            bar.update()
         return trials
 
     def _judge(self, family: int, problems: list[Problem], trials: list[Trial]) -> Choice:
@@ -119,6 +149,7 @@ class Protocol(ABC):
         """Choose once more, with every label in hand, and train that on all the graphs."""
         graphs = np.arange(len(contest.targets))
         everything = Fold(graphs, graphs[:0])
+        contest.done, contest.checkpoint = Progress(), None
         choice = self._final_choice(contest, everything, outcomes)
         return contest.fit(choice, contest.problem(everything)), contest.settings(choice)
 
@@ -139,14 +170,16 @@ class Nested(Protocol):
             for k, fold in enumerate(folds)
         ]
         choices = contest.select(groups)
-        outcomes = []
-        for k in tqdm(range(len(folds)), desc="fit", leave=False, disable=not contest.progress):
+        outcomes = contest.done.outcomes
+        left = range(len(outcomes), len(folds))
+        for k in tqdm(left, desc="fit", leave=False, disable=not contest.progress):
             fold, choice = folds[k], choices[k]
             fitted = contest.fit(choice, contest.problem(fold, k))
             with contest.clock.stage("predict"):
                 scores = _finite(fitted.predict(fold.test))
             curves = _curves(choice.trials, choice.values, f"validation_{contest.task.metric}")
             outcomes.append(Outcome(fold, choice, scores, curves))
+            contest.save()
         return outcomes
 
     def _final_choice(self, contest: Contest, everything: Fold, outcomes: list[Outcome]) -> Choice:

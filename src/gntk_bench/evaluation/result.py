@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from gntk_bench.devices import device_name
+from gntk_bench.devices import device_name, machine
 from gntk_bench.evaluation.method import Method
 from gntk_bench.evaluation.protocols import Contest, Outcome
 
@@ -60,6 +60,15 @@ def _fold(contest: Contest, outcome: Outcome) -> dict[str, Any]:
     }
 
 
+def _other_machines(method: Method) -> list[dict[str, Any]]:
+    """Unlike this one, and used by an earlier attempt or a shard."""
+    found = [machine(method.device)]
+    for other in method.machines:
+        if other not in found:
+            found.append(other)
+    return found[1:]
+
+
 def provenance(method: Method) -> dict[str, Any]:
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
@@ -70,6 +79,7 @@ def provenance(method: Method) -> dict[str, Any]:
         "hardware": device_name(method.device),
         "cpu": device_name(torch.device("cpu")),
         "threads": torch.get_num_threads(),
+        "other_machines": _other_machines(method),
         "backend": method.backend,
         "platform": platform.platform(),
         "versions": versions,

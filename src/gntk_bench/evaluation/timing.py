@@ -1,14 +1,16 @@
 """Wall-clock by stage."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import torch
 
 from gntk_bench.devices import synchronise
 
 STAGES = ("load", "compile", "kernel", "select", "fit", "predict")
+Item = TypeVar("Item")
 
 
 class Clock:
@@ -25,6 +27,14 @@ class Clock:
             yield
         finally:
             self.seconds[name] += self.now() - start
+
+    def lap(self, name: str, items: Iterable[Item]) -> Iterator[Item]:
+        """Like a stage round a loop over `items`, but `seconds` is up to date at every item."""
+        last = self.now()
+        for item in items:
+            start, last = last, self.now()
+            self.seconds[name] += last - start
+            yield item
 
     def now(self) -> float:
         """The time at which the device has finished all that it was given."""

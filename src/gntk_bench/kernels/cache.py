@@ -42,7 +42,7 @@ class StackCache:
 
     def get(self, key: str, depth: int, compute: Callable[[], Stack]) -> tuple[Stack, bool]:
         """A stack that reaches `depth` or further, and whether it was already there."""
-        home = self.folder / f"v{FORMAT}" / key
+        home = self._home(key)
         try:
             home.mkdir(parents=True, exist_ok=True)
             lock = FileLock(home / "lock").acquire()  # a second job waits, and then reads
@@ -50,19 +50,40 @@ class StackCache:
             log.warning(_NOT_CACHED, self.folder, error)
             return compute(), False
         with lock:
-            stored = sorted(int(path.name) for path in home.iterdir() if path.name.isdecimal())
-            for entry in (home / str(found) for found in stored if found >= depth):
-                if _is_intact(entry):
-                    return _open(entry), True
-                log.warning("the cached kernel %s is damaged, and will be recomputed", entry)
-                shutil.rmtree(entry)
+            if entry := _find(home, depth):
+                return _open(entry), True
             stack = compute()
             try:
                 _write(stack, home / str(depth))
             except OSError as error:
                 log.warning(_NOT_CACHED, self.folder, error)
                 return stack, False
+            shutil.rmtree(self.tiles(key, depth), ignore_errors=True)
             return _open(home / str(depth)), False
+
+    def has(self, key: str, depth: int) -> bool:
+        return any(map(_is_intact, _entries(self._home(key), depth)))
+
+    def tiles(self, key: str, depth: int) -> Path:
+        """The folder for a stack's tiles, until it is stored whole."""
+        return self._home(key) / f"tiles-{depth}"
+
+    def _home(self, key: str) -> Path:
+        return self.folder / f"v{FORMAT}" / key
+
+
+def _entries(home: Path, depth: int) -> list[Path]:
+    stored = sorted(int(path.name) for path in home.glob("*") if path.name.isdecimal())
+    return [home / str(found) for found in stored if found >= depth]
+
+
+def _find(home: Path, depth: int) -> Path | None:
+    for entry in _entries(home, depth):
+        if _is_intact(entry):
+            return entry
+        log.warning("the cached kernel %s is damaged, and will be recomputed", entry)
+        shutil.rmtree(entry)
+    return None
 
 
 def _write(stack: Stack, entry: Path) -> None:

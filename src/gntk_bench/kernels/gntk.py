@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from scipy.sparse import csr_array
-from tqdm import tqdm
 
 from gntk_bench.architecture import Architecture
 from gntk_bench.conversion.sets import Graphs, align, as_graph_set
@@ -14,17 +13,17 @@ from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet, adjacency_from_edges
 from gntk_bench.kernels import tiling
 from gntk_bench.kernels.backends import select_backend
-from gntk_bench.kernels.backends.base import Backend, Tile
+from gntk_bench.kernels.backends.base import Backend
+from gntk_bench.kernels.filling import Canvas
 from gntk_bench.kernels.packing import pack
 from gntk_bench.kernels.panels import Panels, build_panels
 from gntk_bench.kernels.pieces import Pieces, compress, split_large
+from gntk_bench.kernels.tile_log import TileLog
 from gntk_bench.kernels.variances import variances
 from gntk_bench.sparse import offsets_of
-from gntk_bench.threads import map_in_threads
 
-FORMULA_VERSION = (
-    1  # raised when a correction changes the values, so that stored ones are not reused
-)
+# Raised when a correction changes any kernel or score, so that stored ones are not reused.
+FORMULA_VERSION = 1
 
 
 def gntk(
@@ -102,20 +101,15 @@ def gram_stack(
     backend: Backend,
     readouts: Sequence[range],
     progress: bool = False,
+    log: TileLog | None = None,
 ) -> GramStack:
     """Run the recursion once, and sum its pooled kernels over each range of depths in `readouts`.
 
     `sides` holds one set of graphs for a square matrix, or two aligned sets for a cross matrix.
+    Tiles that `log` has are not computed, and the others are added to it.
     """
-    arch.require_kernel()
-    whole, representatives = zip(*(compress(graphs, arch) for graphs in sides), strict=True)
-    limits = tiling.limits(backend, arch.blocks, len(whole[0].rules))
-    pieces = [split_large(side, limits.piece, arch.blocks) for side in whole]
-    tiling.require_room(pieces, arch, len(readouts), backend)
-    panels = [_lay_out(side, arch, backend, limits) for side in pieces]
-    values = _fill(panels[0], panels[-1], backend, readouts, limits.edge, progress)
-
-    graphs = [side.graph[laid.order] for side, laid in zip(pieces, panels, strict=True)]
+    canvas, graphs, representatives = _plan(sides, arch, backend, readouts, progress, log)
+    values = canvas.fill(log)
     positions = (
         _merge_pieces(values, graphs[0], len(sides[0]))[representatives[0]],
         _merge_pieces(values.mT, graphs[-1], len(sides[-1]))[representatives[-1]],
@@ -123,6 +117,19 @@ def gram_stack(
     if not values.sum().isfinite():
         raise InputError("the kernel overflows float64: scale the features, or use fewer blocks")
     return GramStack(values, positions)
+
+
+def gram_shard(
+    graphs: GraphSet,
+    arch: Architecture,
+    backend: Backend,
+    readouts: Sequence[range],
+    log: TileLog,
+    shard: tiling.Shard,
+) -> bool:
+    """Add one shard's tiles to `log`. Returns whether `gram_stack` would now find them all."""
+    canvas, _, _ = _plan([graphs], arch, backend, readouts, False, log, shard.count)
+    return canvas.fill_shard(log, shard)
 
 
 def warm_up(backend: Backend, arch: Architecture) -> None:
@@ -137,46 +144,33 @@ def warm_up(backend: Backend, arch: Architecture) -> None:
         gram_stack([paths], plain, backend, [plain.readout_depths])
 
 
+def _plan(
+    sides: Sequence[GraphSet],
+    arch: Architecture,
+    backend: Backend,
+    readouts: Sequence[range],
+    progress: bool,
+    log: TileLog | None,
+    shards: int = 1,
+) -> tuple[Canvas, list[np.ndarray], Sequence[np.ndarray]]:
+    """The canvas; and for each side, the graph of each of its pieces and its representatives."""
+    arch.require_kernel()
+    whole, representatives = zip(*(compress(graphs, arch) for graphs in sides), strict=True)
+    limits = tiling.limits(backend, whole, arch.blocks, shards)
+    limits = log.agree_on(limits) if log else limits
+    pieces = [split_large(side, limits.piece, arch.blocks) for side in whole]
+    tiling.require_room(pieces, arch, len(readouts), backend)
+    panels = [_lay_out(side, arch, backend, limits) for side in pieces]
+    tiles = tiling.tiles(panels[0], panels[-1], backend, limits.edge)
+    graphs = [side.graph[laid.order] for side, laid in zip(pieces, panels, strict=True)]
+    canvas = Canvas(panels[0], panels[-1], tiles, readouts, backend, progress)
+    return canvas, graphs, representatives
+
+
 def _lay_out(pieces: Pieces, arch: Architecture, backend: Backend, limits: tiling.Limits) -> Panels:
     variance = variances(pieces, arch, backend, limits.piece**2)
     packing = pack(pieces.sizes, backend.capacity, backend.most_pieces)
     return build_panels(pieces, packing, variance, arch, backend.slots)
-
-
-def _fill(
-    rows: Panels,
-    cols: Panels,
-    backend: Backend,
-    readouts: Sequence[range],
-    edge: int,
-    progress: bool,
-) -> torch.Tensor:
-    """`[readouts, row pieces, column pieces]`. Nothing in `fill_tile` waits for the device."""
-    tiles = tiling.tiles(rows, cols, backend, edge)
-    pool = backend.prepare(rows, cols, tiles)
-    row_scale, col_scale, row_features, col_features = (
-        torch.as_tensor(table, device=backend.device)
-        for table in (rows.scale, cols.scale, rows.pooled_features, cols.pooled_features)
-    )
-    values = row_scale.new_empty(len(readouts), len(row_features), len(col_features))
-
-    def fill_tile(tile: Tile) -> None:
-        spans = rows.pieces(tile.rows), cols.pieces(tile.cols)
-        down, across = (slice(span.start, span.stop) for span in spans)
-        inputs = row_features[down] @ col_features[across].T
-        blocks = (pool(tile) * row_scale[:, down, None]).mul_(col_scale[:, None, across])
-        depths = torch.cat([inputs[None], blocks])
-        read = torch.stack([depths[span.start : span.stop].sum(dim=0) for span in readouts])
-        if tile.on_diagonal:
-            read = read.triu() + read.triu(1).mT
-        elif rows is cols:
-            values[:, across, down] = read.mT
-        values[:, down, across] = read
-
-    done = map_in_threads(fill_tile, tiles, backend.workers)
-    for _ in tqdm(done, "kernel", len(tiles), leave=False, unit="tile", disable=not progress):
-        pass
-    return values
 
 
 def _merge_pieces(values: torch.Tensor, graph_of_row: np.ndarray, graphs: int) -> np.ndarray:

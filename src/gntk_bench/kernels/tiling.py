@@ -1,6 +1,7 @@
 """Cutting a Gram matrix into tiles that fit a memory budget, and refusing one that cannot fit."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 
@@ -8,7 +9,7 @@ import torch
 
 from gntk_bench.architecture import Architecture
 from gntk_bench.devices import free_memory
-from gntk_bench.errors import InputError
+from gntk_bench.errors import InputError, require_integer
 from gntk_bench.kernels import variances
 from gntk_bench.kernels.backends.base import Backend, Tile
 from gntk_bench.kernels.panels import Panels
@@ -17,7 +18,7 @@ from gntk_bench.kernels.pieces import Pieces
 
 @dataclass(frozen=True)
 class Limits:
-    """What a back end's memory budget allows.
+    """What a back end prefers, and its memory budget allows.
 
     Attributes:
         piece: the classes of the largest piece.
@@ -28,23 +29,59 @@ class Limits:
     edge: int
 
 
-def limits(backend: Backend, blocks: int, rules: int) -> Limits:
-    budget, state = backend.budget // backend.workers, backend.bytes_per_pair(max(rules, 1))
+@dataclass(frozen=True)
+class Shard:
+    """One of `count` parts of a matrix, from 0."""
+
+    index: int = 0
+    count: int = 1
+
+    def __post_init__(self) -> None:
+        require_integer("shard.count", self.count)
+        require_integer("shard.index", self.index, minimum=0)
+        if self.index >= self.count:
+            raise InputError(f"shard.index must be below shard.count; got {self.index}")
+
+    def choose(self, costs: list[int]) -> set[int]:
+        """This shard's tiles. From the dearest down, each goes to the shard that has least."""
+        loads, chosen = [0] * self.count, set()
+        for number in sorted(range(len(costs)), key=lambda k: -costs[k]):
+            lightest = loads.index(min(loads))
+            loads[lightest] += costs[number]
+            if lightest == self.index:
+                chosen.add(number)
+        return chosen
+
+
+def limits(backend: Backend, sides: Sequence[Pieces], blocks: int, shards: int = 1) -> Limits:
+    budget = backend.budget // backend.workers
+    state = backend.bytes_per_pair(max(len(sides[0].rules), 1))
     # At worst each class is a graph of its own, with a pooled value at each depth, held thrice.
     results = 3 * 8 * (blocks + 1)
     piece = math.isqrt(budget // max(state, variances.BYTES_PER_PAIR))
-    edge = math.isqrt(budget // (state + results))
+    classes = max(int(side.offsets[-1]) for side in sides)
+    edge = min(math.isqrt(budget // (state + results)), backend.tile_edge(classes))
+    if shards > 1:  # enough tiles to share out evenly
+        edge = min(edge, classes // math.isqrt(32 * shards))
     return Limits(piece=max(piece, 1), edge=edge)
 
 
 def tiles(rows: Panels, cols: Panels, backend: Backend, edge: int) -> list[Tile]:
     """Cover the matrix; only its upper triangle if both sides are the same."""
-    edge = min(edge, backend.tile_edge(int(max(rows.capacities.sum(), cols.capacities.sum()))))
     if rows is cols:
         pairs = combinations_with_replacement(_bands(rows, backend, edge), 2)
         return [Tile(down, across, on_diagonal=down == across) for down, across in pairs]
     bands = product(_bands(rows, backend, edge), _bands(cols, backend, edge))
     return [Tile(down, across, on_diagonal=False) for down, across in bands]
+
+
+def cost(tile: Tile, rows: Panels, cols: Panels) -> int:
+    """The pairs of slots that the tile computes, over all blocks."""
+    blocks = zip(rows.blocks, cols.blocks, strict=True)
+    pairs = sum(
+        len(down.slots(tile.rows)) * len(across.slots(tile.cols)) for down, across in blocks
+    )
+    return pairs // 2 if tile.on_diagonal else pairs
 
 
 def _bands(side: Panels, backend: Backend, edge: int) -> list[range]:

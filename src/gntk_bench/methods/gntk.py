@@ -3,16 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from gntk_bench.architecture import Architecture
-from gntk_bench.devices import device_name
+from gntk_bench.errors import InputError
 from gntk_bench.evaluation.timing import Clock
 from gntk_bench.fingerprints import fingerprint
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.base import Backend
 from gntk_bench.kernels.cache import Stack, StackCache
-from gntk_bench.kernels.gntk import FORMULA_VERSION, gram_stack, warm_up
+from gntk_bench.kernels.gntk import FORMULA_VERSION, gram_shard, gram_stack, warm_up
+from gntk_bench.kernels.tile_log import OptionalTileLog, TileLog
+from gntk_bench.kernels.tiling import Shard
 from gntk_bench.methods.classifiers import Machine
 from gntk_bench.methods.kernel_method import Gram, KernelMethod, KernelOptions
 from gntk_bench.methods.models import KernelModel, kernel_model
@@ -30,22 +31,35 @@ class GNTKMethod(KernelMethod):
         cache: StackCache | None = None,
         progress: bool = False,
     ) -> None:
-        super().__init__(search.variants(), kernel_options, backend.device, backend.name)
+        super().__init__(search.variants(), kernel_options, backend.device, backend.name, cache)
         self._architectures = search.architectures()
         for arch in self._architectures:
             arch.require_kernel()
-        self._engine, self._cache, self._progress = backend, cache, progress
+        self._engine, self._progress = backend, progress
         self._stacks: dict[Architecture, Stack] = {}
 
+    def prepare_shard(self, graphs: GraphSet, index: int, count: int) -> bool:
+        cache, complete = self._cache, True
+        if cache is None:
+            raise InputError("shards meet in the cache: set cache.enabled=true")
+        warm_up(self._engine, self._architectures[0])
+        for arch in self._passes():
+            entry = self._key(graphs, arch), arch.blocks
+            try:
+                if not cache.has(*entry):
+                    log, shard = TileLog(cache.tiles(*entry)), Shard(index, count)
+                    complete &= gram_shard(graphs, arch, self._engine, _depths(arch), log, shard)
+            except FileNotFoundError:  # another job has merged the tiles meanwhile
+                if not cache.has(*entry):
+                    raise
+        return complete
+
     def compute(self, graphs: GraphSet, clock: Clock) -> None:
-        depths: dict[Architecture, int] = {}
-        for arch in self._architectures:
-            depths[_pass_of(arch)] = max(arch.blocks, depths.get(_pass_of(arch), 0))
         with clock.stage("compile"):
             warm_up(self._engine, self._architectures[0])
-        for shape, blocks in depths.items():
+        for arch in self._passes():
             with clock.stage("kernel"):
-                self._stacks[shape] = self._stack(graphs, replace(shape, blocks=blocks), clock)
+                self._stacks[_pass_of(arch)] = self._stack(graphs, arch, clock)
 
     def gram(self, variant: int) -> Gram:
         arch = self._architectures[variant]
@@ -59,30 +73,39 @@ class GNTKMethod(KernelMethod):
             self._architectures[variant], graphs, machine, scale, self._task.outputs
         )
 
-    def _stack(self, graphs: GraphSet, arch: Architecture, clock: Clock) -> Stack:
-        def compute() -> Stack:
-            start = clock.now()
-            each_depth = [range(depth, depth + 1) for depth in range(arch.blocks + 1)]
-            found = gram_stack([graphs], arch, self._engine, each_depth, self._progress)
-            values = np.asarray(found.values.cpu())
-            origin = {
-                "seconds": round(clock.now() - start, 4),
-                "blocks": arch.blocks,
-                "hardware": device_name(self.device),
-                "threads": torch.get_num_threads(),
-            }
-            return Stack(values, found.positions[0], origin)
+    def _passes(self) -> list[Architecture]:
+        depths: dict[Architecture, int] = {}
+        for arch in self._architectures:
+            depths[_pass_of(arch)] = max(arch.blocks, depths.get(_pass_of(arch), 0))
+        return [replace(shape, blocks=blocks) for shape, blocks in depths.items()]
 
-        if self._cache is None:
-            return compute()
-        key = fingerprint(
+    def _key(self, graphs: GraphSet, arch: Architecture) -> str:
+        return fingerprint(
             *("gntk", FORMULA_VERSION, self.backend, self.device.type, str(self._engine.dtype)),
             *(graphs.offsets, graphs.features, *arch.propagation(graphs)),
             *(arch.mlp_layers, float(arch.bias_std), arch.pool),
         )
-        stack, was_cached = self._cache.get(key, arch.blocks, compute)
-        self.cached += [stack.origin] if was_cached else []
-        return stack
+
+    def _stack(self, graphs: GraphSet, arch: Architecture, clock: Clock) -> Stack:
+        key = self._key(graphs, arch) if self._cache else ""
+        log = OptionalTileLog(self._cache.tiles(key, arch.blocks)) if self._cache else None
+
+        def compute() -> tuple[np.ndarray, np.ndarray]:
+            found = gram_stack([graphs], arch, self._engine, _depths(arch), self._progress, log)
+            if log and log.restored:
+                seconds = sum(origin.pop("seconds") for origin in log.restored)
+                clock.seconds["kernel"] += seconds
+                self.machines += log.restored
+                self.notes.append(
+                    f"the kernel's time includes {seconds:.1f} s of earlier attempts or shards"
+                )
+            return np.asarray(found.values.cpu()), found.positions[0]
+
+        return self._cached(key, arch.blocks, compute, clock)
+
+
+def _depths(arch: Architecture) -> list[range]:
+    return [range(depth, depth + 1) for depth in range(arch.blocks + 1)]
 
 
 def _pass_of(arch: Architecture) -> Architecture:

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -12,11 +12,13 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
+from gntk_bench.devices import machine as this_machine
 from gntk_bench.errors import InputError, require_choice
 from gntk_bench.evaluation.method import Fitted, Method, Problem, Trial
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.evaluation.timing import Clock
 from gntk_bench.graphs import GraphSet
+from gntk_bench.kernels.cache import Stack, StackCache
 from gntk_bench.methods.classifiers import Classifier, Machine, Samples
 from gntk_bench.sparse import inverse
 from gntk_bench.threads import map_in_threads
@@ -61,9 +63,10 @@ class KernelMethod(Method):
         options: KernelOptions,
         device: torch.device,
         backend: str,
+        cache: StackCache | None = None,
     ) -> None:
         super().__init__(device, backend)
-        self._classifier = options.classifier
+        self._classifier, self._cache = options.classifier, cache
         self._pairs = list(product(range(len(variants)), options.scalings))
         self.families = [variants[v] | {"scaling": scaling} for v, scaling in self._pairs]
         self._last: tuple[int, Gram] | None = None
@@ -116,6 +119,27 @@ class KernelMethod(Method):
             return self.model(self._pairs[family][0], self._graphs[graphs], folded, scale)
 
         return Fitted(predict, export, int(machine.at_limit))
+
+    def _cached(
+        self,
+        key: str,
+        depth: int,
+        compute: Callable[[], tuple[np.ndarray, np.ndarray]],
+        clock: Clock,
+    ) -> Stack:
+        """The stack of `compute`'s values and positions, timed, from the cache if it is there."""
+
+        def timed() -> Stack:
+            start, before = clock.now(), clock.seconds["kernel"]
+            values, positions = compute()
+            credited = clock.seconds["kernel"] - before  # for work of other attempts and shards
+            seconds = round(clock.now() - start + credited, 4)
+            origin = {"seconds": seconds, "blocks": depth, **this_machine(self.device)}
+            return Stack(values, positions, origin)
+
+        stack, was_cached = self._cache.get(key, depth, timed) if self._cache else (timed(), False)
+        self.cached += [stack.origin] if was_cached else []
+        return stack
 
     def _path(
         self, gram: Gram, scales: np.ndarray, problem: Problem, values: list[float]

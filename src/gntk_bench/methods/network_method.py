@@ -135,10 +135,11 @@ class NetworkMethod(Method):
             network = self.network(family, self.graphs.features.shape[1], self.task.outputs)
             trained = Trained(self.module(family, network.to(self.dtype), problem), mean, std)
             watcher = _Watcher(trained, data.predict_dataloader())
+            callbacks = [watcher, _KeepSigterm()]
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
                 try:
-                    self._trainer([watcher], **arguments).fit(trained.module, datamodule=data)
+                    self._trainer(callbacks, **arguments).fit(trained.module, datamodule=data)
                 except SIGTERMException:  # Lightning's would exit with status 0
                     raise SystemExit(128 + signal.SIGTERM) from None
         return trained, watcher.scores
@@ -177,6 +178,17 @@ class Trained:
             outputs = torch.cat([self.module(batch) for batch in batches])
         self.module.train(training)
         return outputs.cpu().numpy().astype(np.float64) * self.std + self.mean
+
+
+class _KeepSigterm(pl.Callback):
+    """Lightning stops on SIGTERM, which a Slurm job must sit out in order to be requeued."""
+
+    def __init__(self) -> None:
+        self._handler = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        if signal.getsignal(signal.SIGTERM) is not self._handler:
+            signal.signal(signal.SIGTERM, self._handler)
 
 
 class _Watcher(pl.Callback):

@@ -27,6 +27,15 @@ def describe(result: Result) -> str:
     return f"{result['metric']} {score_text(result)}{caveat} in {_seconds_text(result)} s"
 
 
+def closing_tables(results: Sequence[Result], others: Sequence[Result]) -> str:
+    """The results, and then each job that has none, with the reason."""
+    tables = [side_by_side(results)] if results else []
+    if others:
+        rows = [(record["status"], describe_job(record), record["reason"]) for record in others]
+        tables.append(tabulate(rows, ("status", "job", "reason"), disable_numparse=True))
+    return "\n\n".join(tables)
+
+
 def side_by_side(results: Sequence[Result]) -> str:
     """A row for each setting, with each method's score and seconds beside the others'."""
     methods = list(dict.fromkeys(result["params"]["method"] for result in results))
@@ -36,6 +45,7 @@ def side_by_side(results: Sequence[Result]) -> str:
     for result in results:
         params = result["params"]
         varied = [override for override in result["overrides"] if override not in shared]
+        varied = [override for override in varied if not override.startswith("shard.")]
         varied += [result["metric"]] if len(metrics) > 1 else []
         key = params["dataset"], params["arch"], params["protocol"], " ".join(varied)
         rows.setdefault(key, {})[params["method"]] = result
@@ -63,15 +73,24 @@ def _seconds_text(result: Result) -> str:
     return f"{result['seconds']['total']:.1f}{cached if result['cache']['used'] else ''}"
 
 
+def machines(result: Result) -> list[str]:
+    """All that the result's seconds were measured on, its cached ones included."""
+    here = result["provenance"]
+    found = [here, *here.get("other_machines", ()), *result["cache"]["entries"]]
+    return list(dict.fromkeys("{hardware} (threads: {threads})".format(**m) for m in found))
+
+
 def _footnotes(results: Sequence[Result]) -> list[str]:
-    places = dict.fromkeys(
-        "{hardware} (threads: {threads})".format(**result["provenance"]) for result in results
-    )
+    places = dict.fromkeys(place for result in results for place in machines(result))
     notes = [f"Mean ± standard deviation over folds. Timed on {' and on '.join(places)}."]
     if any(result["selected_on_test"] for result in results):
         notes.append("* Selected on the test folds, and so optimistic; protocol=nested is not.")
     if any(result["cache"]["used"] for result in results):
         notes.append("(+N cached): the kernel came from the cache, and first took N seconds.")
+    if reused := sum(result["reused"] for result in results):
+        notes.append(
+            f"{reused} of {len(results)} jobs were already finished; force=true redoes them."
+        )
     if stopped := sum(result["fits_at_iteration_limit"] for result in results):
         notes.append(f"{stopped:,} SVM fits stopped at classifier.max_iter.")
     return notes + list(dict.fromkeys(f"Note: {n}." for result in results for n in result["notes"]))

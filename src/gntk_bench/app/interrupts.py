@@ -1,0 +1,50 @@
+"""Stopping on Ctrl-C or SIGTERM, and taking the launcher's jobs along."""
+
+import re
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_GRACE_SECONDS = 10
+
+
+class Interrupted(SystemExit):
+    """Not a `KeyboardInterrupt`, which Lightning would turn into status 1."""
+
+
+@contextmanager
+def exiting_on_signals() -> Iterator[None]:
+    def interrupt(number: int, frame: object) -> None:
+        raise Interrupted(128 + number)
+
+    before = [signal.signal(number, interrupt) for number in _SIGNALS]
+    try:
+        yield
+    finally:
+        for number, handler in zip(_SIGNALS, before, strict=True):
+            signal.signal(number, handler)
+
+
+def stop_submitted_jobs(launcher: Mapping[str, Any]) -> None:
+    """submitit's jobs outlive their sweep and ignore SIGTERM. joblib stops its own."""
+    target = launcher["_target_"]
+    if target.endswith("submitit_launcher.SlurmLauncher"):
+        folder = Path(launcher["submitit_folder"].partition("%")[0])
+        if jobs := [path.name for path in folder.glob("*") if re.fullmatch(r"[\d_]+", path.name)]:
+            for how in (["--state=RUNNING", "--signal=INT"], []):  # INT lets a job close its run
+                subprocess.run(["scancel", "--quiet", *how, *jobs], check=False)
+    elif target.endswith("submitit_launcher.LocalLauncher"):
+        import psutil
+
+        controllers = psutil.Process().children()
+        family = psutil.Process().children(recursive=True)
+        for task in set(family) - set(controllers):
+            with suppress(psutil.NoSuchProcess):
+                task.send_signal(signal.SIGINT)
+        for process in psutil.wait_procs(family, timeout=_GRACE_SECONDS)[1]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()

@@ -1,0 +1,83 @@
+"""`.gntk-bench/`, in the folder where the command was typed: what jobs leave for later ones.
+
+Locks are the operating system's, so a process that is killed lets go of its own.
+"""
+
+import json
+import logging
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from gntk_bench.app.presence import Presence
+from gntk_bench.app.records import read_record, write_record
+
+log = logging.getLogger(__name__)
+
+
+class Ledger:
+    def __init__(self, folder: str | Path) -> None:
+        self.root = Path(folder, ".gntk-bench")
+
+    @contextmanager
+    def turn(self, key: str) -> Iterator[None]:
+        """Jobs with the same settings take turns, so that the second finds the first's result."""
+        lock = FileLock(self._folder("locks") / key)
+        with ExitStack() as held:
+            try:
+                held.enter_context(lock.acquire(blocking=False))
+            except Timeout:
+                log.info("  waiting for another job with these settings")
+                held.enter_context(lock)
+            yield
+
+    @contextmanager
+    def slot(self, count: int) -> Iterator[int]:
+        """The lowest number that no other running job holds, modulo `count`."""
+        for number in range(2**16):
+            lock = FileLock(self._folder("locks") / f"slot-{number}")
+            with suppress(Timeout):
+                lock.acquire(blocking=False)
+                break
+        try:
+            yield number % count
+        finally:
+            lock.release()
+
+    def presence(self) -> Presence:
+        return Presence(self._folder("running") / uuid.uuid4().hex)
+
+    def checkpoints(self, job: str) -> Path:
+        return self.root / "checkpoints" / job
+
+    def keep(self, result: dict[str, Any]) -> None:
+        """Hold a result until the store has it."""
+        write_record(self._folder("unlogged") / f"{result['job']}.json", result)
+        shutil.rmtree(self.checkpoints(result["job"]), ignore_errors=True)
+
+    def mark_logged(self, job: str) -> None:
+        with suppress(FileNotFoundError):
+            (self.root / f"unlogged/{job}.json").replace(self._folder("logged") / f"{job}.json")
+        shutil.rmtree(self.checkpoints(job), ignore_errors=True)
+
+    def results(self, state: str, prefix: str = "") -> list[dict[str, Any]]:
+        """Those `logged` or `unlogged`, of the jobs whose identity starts with `prefix`."""
+        found = []
+        for path in sorted((self.root / state).glob(f"{prefix}*.json")):
+            try:
+                found.append(read_record(path))
+            except (OSError, UnicodeError, json.JSONDecodeError) as error:
+                log.warning("warning: %s is damaged, so its job must run again: %s", path, error)
+        return found
+
+    def _folder(self, name: str) -> Path:
+        folder = self.root / name
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
+            (self.root / ".gitignore").write_text("*\n")
+        return folder

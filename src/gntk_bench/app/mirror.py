@@ -1,0 +1,83 @@
+"""One MLflow run, in a store that may fail at any time."""
+
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gntk_bench.app.ledger import Ledger
+from gntk_bench.app.presence import Presence
+from gntk_bench.app.tracking import Store, first_line, job_run
+from gntk_bench.errors import InputError
+
+log = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer")
+
+
+class Mirror:
+    """After the store's first failure, only `finish` and `close` try it again."""
+
+    def __init__(self, tracking: Mapping[str, Any], folder: str | Path) -> None:
+        self.experiment, self.ledger = tracking["experiment"], Ledger(folder)
+        self._address = tracking["uri"], self.experiment, folder
+        self._store: Store | None = None
+        self._presence: Presence | None = None
+        self.run_id: str | None = None
+        self.failed = self._started = False
+
+    @property
+    def store(self) -> Store:
+        if self._store is None:
+            self._store = Store.open(*self._address)
+        return self._store
+
+    def ask(self, action: Callable[[Store], Answer]) -> Answer | None:
+        """None if the store fails, or has failed."""
+        try:
+            return None if self.failed else action(self.store)
+        except Exception as error:  # each kind of store has its own
+            log.warning("warning: going on without MLflow: %s", first_line(error))
+            self.failed = True
+            return None
+
+    def start(self, name: str, params: Mapping[str, str], tags: Mapping[str, str]) -> None:
+        """Only the first call counts."""
+        if not self._started:
+            self._started, self._presence = True, self.ledger.presence()
+            tags = {**tags, "presence": str(self._presence.path)}
+            self.run_id = self.ask(lambda store: store.start(name, params, tags))
+
+    def start_job(self, header: Mapping[str, Any]) -> None:
+        self.start(*job_run(header))
+
+    def finish(self, result: dict[str, Any]) -> None:
+        try:
+            self.store.log_result(result)
+        except Exception as error:
+            raise InputError(
+                f"the result is not in MLflow ({first_line(error)}): `gntk-bench sync` will log it"
+            ) from error
+        self.ledger.mark_logged(result["job"])
+        if result["run_id"] == self.run_id:
+            self._leave(closed=True)
+
+    def close(self, status: str, attachment: Path | None = None) -> None:
+        """End the run, if it is still open."""
+        if self._presence is None:
+            return
+        closed = self.run_id is None
+        if self.run_id:
+            try:
+                self.store.client.set_terminated(self.run_id, status)
+                closed = True
+                if attachment and attachment.is_file():
+                    self.store.client.log_artifact(self.run_id, str(attachment))
+            except Exception as error:
+                log.debug("the run could not be closed: %s", error)
+        self._leave(closed)
+
+    def _leave(self, closed: bool) -> None:
+        if self._presence:
+            self._presence.leave(closed)
+        self._presence = None

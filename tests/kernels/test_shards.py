@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import torch
+
+from gntk_bench import Architecture
+from gntk_bench.data.motifs import MotifSource
+from gntk_bench.errors import InputError
+from gntk_bench.kernels import filling, tiling
+from gntk_bench.kernels.backends import select_backend
+from gntk_bench.kernels.gntk import gram_shard, gram_stack
+from gntk_bench.kernels.tile_log import TileLog
+from gntk_bench.kernels.tiling import Shard
+from tests.samples import assert_same_gram
+
+ARCH = Architecture(blocks=3, jumping_knowledge=True)
+READOUTS = [ARCH.readout_depths]
+
+
+@pytest.fixture(scope="module")
+def graphs():
+    return MotifSource(400).load().graphs
+
+
+def shard(graphs, folder, index, count, backend="numba", memory_gb=None):
+    engine = select_backend(backend, memory_gb=memory_gb)
+    return gram_shard(graphs, ARCH, engine, READOUTS, TileLog(folder), Shard(index, count))
+
+
+@pytest.mark.parametrize("backend", ["numba", "torch"])
+def test_shards_with_unlike_budgets_merge_into_the_whole_matrix(
+    graphs, tmp_path, backend, computed_tiles
+):
+    complete = [shard(graphs, tmp_path, k, 3, backend, gb) for k, gb in enumerate((1, 0.01, 4))]
+    assert (complete, computed_tiles() > 3) == ([False, False, True], True)
+    engine = select_backend(backend)
+    merged = gram_stack([graphs], ARCH, engine, READOUTS, log=TileLog(tmp_path)).full(0)
+    assert computed_tiles() == 0
+    assert_same_gram(merged, gram_stack([graphs], ARCH, engine, READOUTS).full(0), 1e-12)
+
+
+def test_shards_cost_the_same_on_graphs_of_very_different_sizes(paper_set, tmp_path, monkeypatch):
+    loads = []
+
+    def weigh(canvas, log, part):
+        costs = [tiling.cost(tile, canvas.rows, canvas.cols) for tile in canvas.tiles]
+        loads.append(sum(costs[number] for number in part.choose(costs)) / sum(costs))
+
+    monkeypatch.setattr(filling.Canvas, "fill_shard", weigh)
+    for index in range(5):
+        shard(paper_set("PROTEINS").graphs[:200], tmp_path, index, 5)
+    np.testing.assert_allclose(loads, 1 / 5, rtol=0.02)
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-30], lambda b: b[:999] + b"\x07\x07" + b[1001:]])
+def test_damaged_tiles_are_recomputed(graphs, tmp_path, damage, caplog):
+    shard(graphs, tmp_path, 0, 2)
+    (path,) = tmp_path.glob("*.npz")
+    path.write_bytes(damage(path.read_bytes()))
+    engine = select_backend()
+    merged = gram_stack([graphs], ARCH, engine, READOUTS, log=TileLog(tmp_path)).full(0)
+    assert "damaged" in caplog.text
+    torch.testing.assert_close(merged, gram_stack([graphs], ARCH, engine, READOUTS).full(0))
+
+
+def test_a_shard_beyond_the_count_is_refused():
+    with pytest.raises(InputError, match=r"below shard\.count"):
+        Shard(2, 2)
