@@ -10,11 +10,13 @@ defaults:
   - recipe: default
   - trainer: default
   - tracking: sqlite
+  - study: null
   - _self_
   - entry: null
   - experiment: null
 
 seed: 0
+subsample: null  # use only this many graphs, drawn by the seed
 force: false  # redo jobs that are already finished
 save_model: false  # refit the choice on all the data, and save it for gntk-bench predict
 threads: null  # null: one for each core, shared among the jobs that a launcher runs at once
@@ -69,6 +71,7 @@ hydra:
       Other commands, each with its own --help:
 
         gntk-bench ui       open the MLflow dashboard on the results
+        gntk-bench report   write tables and figures of the finished runs, ready to publish
         gntk-bench check    show a twin's empirical NTK converging to its kernel
         gntk-bench inspect  show what is read from a data set, and what its kernel would cost
         gntk-bench predict  apply a saved model to new graphs

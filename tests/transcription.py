@@ -44,7 +44,7 @@ def expectations(variance, covariance, other_variance):
     return s * (math.sin(t) + (math.pi - t) * math.cos(t)) / math.pi, 1 - t / math.pi
 
 
-def kernel_value(g, h, arch):
+def kernel_value(g, h, arch, tangent):
     pairs = [(g, g), (g, h), (h, h)]
     sigmas = [(a.x @ b.x.T).numpy() for a, b in pairs]
     theta = sigmas[1].copy()
@@ -61,10 +61,10 @@ def kernel_value(g, h, arch):
                     sigma[u, u2], dot = expectations(rows[u], sigma[u, u2], cols[u2])
                     if which == 1:
                         theta[u, u2] = theta[u, u2] * dot + sigma[u, u2]
-        readouts.append(theta.sum())
+        readouts.append((theta if tangent else sigmas[1]).sum())
     value = sum(readouts) if arch.jumping_knowledge else readouts[-1]
     return value / (g.num_nodes * h.num_nodes) if arch.pool == "mean" else value
 
 
-def transcribed_gram(rows, cols, arch):
-    return np.array([[kernel_value(g, h, arch) for h in cols] for g in rows])
+def transcribed_gram(rows, cols, arch, tangent=True):
+    return np.array([[kernel_value(g, h, arch, tangent) for h in cols] for g in rows])

@@ -53,6 +53,8 @@ class Architecture:
         for rule in self.rules:
             if not callable(rule):
                 require_choice("arch.aggregate", rule, RULES)
+        if "unit" in self.rules and self.blocks > 1:
+            raise ImpossibleError("the unit rule scales the input features: set arch.blocks=1")
 
     @property
     def rules(self) -> tuple[str | Rule, ...]:

@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from gntk_bench.errors import InputError
+from gntk_bench.errors import InputError, require_integer
 from gntk_bench.graphs import GraphSet
+from gntk_bench.sparse import inverse
 
 #: `rule(graph, self_weight)` returns a `[nodes, nodes]` matrix, dense or SciPy sparse.
 Rule: TypeAlias = Callable[[GraphSet, float], Any]
@@ -37,11 +38,33 @@ def identity(graph: GraphSet, self_weight: float) -> csr_array:
     return sparse.eye_array(graph.adjacency.shape[0], format="csr")
 
 
+def unit_length(graph: GraphSet, self_weight: float) -> csr_array:
+    """B, with each row scaled so that B X has unit rows: the c_u of Du et al., section 4."""
+    matrix = neighbourhood_sum(graph, self_weight)
+    lengths = np.sqrt((matrix @ graph.features).power(2).sum(axis=1))
+    matrix.data *= np.repeat(inverse(lengths), np.diff(matrix.indptr))
+    return matrix
+
+
+def chebyshev(graph: GraphSet, self_weight: float, order: int) -> csr_array:
+    """T_order(L - I), for the normalised Laplacian L of B (Defferrard et al. 2016).
+
+    L's largest eigenvalue is taken as 2. Each graph's own would take the network outside 1-WL.
+    """
+    require_integer("a Chebyshev rule's order", order, minimum=0)
+    shifted = -symmetric(graph, self_weight)
+    term, following = identity(graph, self_weight), shifted
+    for _ in range(order):
+        term, following = following, 2 * shifted @ following - term
+    return term
+
+
 RULES: dict[str, Rule] = {
     "sum": neighbourhood_sum,
     "mean": neighbourhood_mean,
     "symmetric": symmetric,
     "self": identity,
+    "unit": unit_length,
     # Not linear, so it has no kernel. Its matrix lists the terms of each maximum.
     "max": neighbourhood_sum,
 }

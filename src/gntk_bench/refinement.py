@@ -10,6 +10,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
+from gntk_bench.graphs import GraphSet
+from gntk_bench.propagation import split_by_edge_label
+from gntk_bench.sparse import ranges
+
 
 def refine(features: csr_array, matrices: Sequence[csr_array]) -> Iterator[np.ndarray]:
     """Yield every node's colour after 0, 1, 2, ... rounds.
@@ -26,6 +30,35 @@ def refine(features: csr_array, matrices: Sequence[csr_array]) -> Iterator[np.nd
         for matrix in hashed:
             colours = _scramble(_scramble(colours ^ _GOLDEN_RATIO) ^ _scramble(matrix @ messages))
         yield colours
+
+
+def weisfeiler_lehman(graphs: GraphSet) -> Iterator[np.ndarray]:
+    """`refine` by the edges, with their weights and labels: the 1-WL test."""
+    return refine(graphs.features, split_by_edge_label(graphs.adjacency, graphs))
+
+
+def folklore_colours(graphs: GraphSet) -> np.ndarray:
+    """One colour a graph, from the folklore 2-WL test, which refines pairs of nodes.
+
+    The multiset over w of the colours of (u, w) and (w, v) is hashed by one matrix product.
+    """
+    found = np.empty(len(graphs), dtype=np.uint64)
+    node_colours = next(refine(graphs.features, []))
+    for size in np.unique(graphs.sizes):
+        which = np.flatnonzero(graphs.sizes == size)
+        nodes = ranges(graphs.offsets[which], graphs.sizes[which])
+        colours = np.zeros((len(nodes), size), dtype=np.uint64)
+        for matrix in split_by_edge_label(graphs.adjacency, graphs):
+            edges = _hash_entries(matrix[nodes][:, nodes]).tocoo()
+            colours = _scramble(colours)
+            colours[edges.row, edges.col % size] ^= edges.data
+        colours[np.arange(len(nodes)), np.arange(len(nodes)) % size] ^= node_colours[nodes]
+        colours, distinct = colours.reshape(-1, size, size), 0
+        while distinct != (distinct := len(np.unique(colours))):
+            left = _scramble(colours)
+            colours = _scramble(colours ^ _scramble(left @ _scramble(left)))
+        found[which] = _scramble(colours).sum(axis=(1, 2))
+    return found
 
 
 def graph_colours(colours: np.ndarray, offsets: np.ndarray) -> np.ndarray:

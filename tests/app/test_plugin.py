@@ -56,7 +56,9 @@ def test_a_prefixed_file_source_has_its_reading_options(tmp_path, shared):
 
 
 def test_other_apps_see_no_unprefixed_group_and_import_nothing_heavy(tmp_path):
-    (tmp_path / "other.py").write_text("import hydra\nhydra.main(version_base=None)(lambda config: 0)()")
+    (tmp_path / "other.py").write_text(
+        "import hydra\nhydra.main(version_base=None)(lambda config: 0)()"
+    )
     done = python(tmp_path, "-X", "importtime", "other.py", "--help")
     groups = re.findall(r"^([\w/]+): \w", done.stdout, re.MULTILINE)
     assert groups == ["gntk_bench/arch", "gntk_bench/dataset"]

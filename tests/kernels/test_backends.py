@@ -130,6 +130,14 @@ def test_one_pass_gives_every_depth_and_both_readouts(place):
         assert_same_gram(values[rows][:, rows], transcribed_gram(graphs, graphs, cut))
 
 
+@pytest.mark.parametrize("sizes", [(5, 9), (70, 3)])
+def test_the_nngp_kernel_matches_the_transcriptions_sigma(place, sizes):
+    graphs, arch = random_graphs(6, sizes, continuous=True), ARCHITECTURES[3]
+    engine, readouts = select_backend(*place.values()), [arch.readout_depths]
+    stack = gram_stack([as_graph_set(graphs)], arch, engine, readouts, tangent=False)
+    assert_same_gram(stack.full(0), transcribed_gram(graphs, graphs, arch, tangent=False))
+
+
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-6), ("float32", 5e-3)])
 def test_degenerate_graphs_give_finite_and_right_values(kernel, dtype, tolerance):
     isolated = graph([(0, 1)], np.eye(3))
@@ -162,7 +170,7 @@ def test_no_tile_waits_for_the_gpu(backend, monkeypatch):
         return done
 
     done = []
-    monkeypatch.setattr("gntk_bench.kernels.gntk.map_in_threads", strictly)
+    monkeypatch.setattr("gntk_bench.kernels.filling.map_in_threads", strictly)
     graphs = random_graphs(0, (200, 60, 30) * 20, continuous=True)
     gntk(graphs, arch=ARCHITECTURES[3], backend=backend, device="cuda", memory_gb=0.05)
     assert len(done) > 3

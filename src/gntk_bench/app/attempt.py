@@ -3,12 +3,15 @@
 import logging
 import os
 import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
+from gntk_bench.app.build import build_job
 from gntk_bench.app.experiment import Experiment
 from gntk_bench.app.mirror import Mirror
 from gntk_bench.app.records import RESULT, SKIPPED, write_record
+from gntk_bench.app.study_run import StudyRun
 from gntk_bench.errors import InputError
 from gntk_bench.evaluation.checkpoint import Checkpoint
 from gntk_bench.reporting.summary import describe
@@ -24,7 +27,9 @@ class Attempt:
     def __init__(self, settings: Record, header: Record, folder: Path, mirror: Mirror) -> None:
         self._settings, self._header, self._folder = settings, header, folder
         self._mirror, self._ledger = mirror, mirror.ledger
-        self._experiment = Experiment(settings)
+        progress = sys.stderr.isatty()
+        job = self._job = build_job(settings, progress)
+        self._experiment = StudyRun(job, job.study) if job.study else Experiment(job, progress)
 
     def run(self) -> None:
         if not self._experiment.prepare_shard():
@@ -32,7 +37,7 @@ class Attempt:
             log.info("  %s", reason)
             write_record(self._folder / SKIPPED, self._header | {"reason": reason, "shard": True})
             return
-        key = self._experiment.key
+        key = self._job.key
         with self._ledger.turn(key):
             earlier = self._earlier_results(key)
             if not earlier:  # so that a job that fails or hangs on its data is seen
@@ -77,11 +82,12 @@ class Attempt:
             "reused": False,
             **measured,
             "config": settings,
+            "reads": self._job.reads,
             "model": str(model) if settings["save_model"] else None,
         }
         log.info("  %s", describe(result))
         unwritten = self._write(result)
-        if settings["save_model"]:
+        if settings["save_model"] and isinstance(self._experiment, Experiment):
             from gntk_bench.app.pyfunc import save_mlflow_model
 
             save_mlflow_model(self._experiment.final_model(), model)

@@ -7,15 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import platformdirs
 from hydra.utils import get_object, instantiate
 
 from gntk_bench.app.folds import SplitOptions
 from gntk_bench.app.identity import settings_key
 from gntk_bench.architecture import Architecture
-from gntk_bench.data.dataset import FileSource, Source
+from gntk_bench.data.dataset import Dataset, FileSource, Source
 from gntk_bench.devices import resolve_device
-from gntk_bench.errors import InputError, require_integer
+from gntk_bench.errors import ImpossibleError, InputError, require_integer
 from gntk_bench.evaluation.method import Method
 from gntk_bench.evaluation.protocols import Protocol
 from gntk_bench.evaluation.tasks import TaskOptions
@@ -25,15 +26,19 @@ from gntk_bench.kernels.tiling import Shard
 from gntk_bench.methods.kernel_method import KernelOptions
 from gntk_bench.methods.search import Search
 from gntk_bench.networks.recipe import Recipe
+from gntk_bench.studies.study import Study
 
 Settings = Mapping[str, Any]
 
-_ALWAYS_READ = ("dataset", "task", "method", "seed", "threads", "save_model")
+_ALWAYS_READ = ("dataset", "task", "method", "study", "seed", "subsample", "threads", "save_model")
 
 
 @dataclass(frozen=True)
 class Job:
-    """`key` is the same for jobs whose settings differ only where they are not read."""
+    """`key` is the same for jobs whose settings differ only where they are not read.
+
+    `reads` names the optional settings that are read, such as `search` and `recipe`.
+    """
 
     source: Source
     task: TaskOptions
@@ -42,7 +47,19 @@ class Job:
     method: Method
     seed: int
     shard: Shard
+    study: Study | None
+    subsample: int | None
     key: str
+    reads: list[str]
+
+    def load(self) -> tuple[Dataset, list[int] | None]:
+        """The data; and for a subsample, which has no published folds, its graphs' positions."""
+        dataset = self.source.load()
+        if self.subsample is None or self.subsample >= len(dataset.graphs):
+            return dataset, None
+        order = np.random.default_rng(self.seed).permutation(len(dataset.graphs))
+        positions = np.sort(order[: self.subsample])
+        return Dataset(dataset.graphs[positions]), positions.tolist()
 
 
 def build_job(settings: Settings, progress: bool) -> Job:
@@ -54,6 +71,10 @@ def build_job(settings: Settings, progress: bool) -> Job:
     splits = SplitOptions(
         **{field.name: protocol.pop(field.name) for field in fields(SplitOptions)}
     )
+    if settings["subsample"] is not None:
+        require_integer("subsample", settings["subsample"], minimum=2)
+        if splits.file or splits.groups or splits.split == "errica":
+            raise InputError("subsample cannot go with folds or groups that are given")
     scalings = protocol.pop("scalings")
     require_integer("protocol.grid_size", protocol.pop("grid_size"))
     grid = dict(settings["search"])
@@ -74,6 +95,11 @@ def build_job(settings: Settings, progress: bool) -> Job:
     }
     source, task = build_source(settings["dataset"]), TaskOptions(**settings["task"])
     method = construct("method", settings["method"], offered)
+    study = settings["study"] and construct(
+        "study", settings["study"], offered | {"method": method}
+    )
+    if settings["save_model"] and (study or not method.saveable):
+        raise ImpossibleError("only gntk, gnn and twin can be saved: set save_model=false")
     behind = {
         "search": [
             {k: v for k, v in settings["arch"].items() if k not in grid},
@@ -83,9 +109,12 @@ def build_job(settings: Settings, progress: bool) -> Job:
         "cache": settings["cache"]["enabled"],
         **{name: settings[name] for name in ("backend", "recipe", "trainer")},
     }
-    wanted = inspect.signature(_target("method", settings["method"])[0]).parameters
+    readers = [
+        _target(group, settings[group])[0] for group in ("method", "study") if settings[group]
+    ]
+    reads = [n for n in behind if any(n in inspect.signature(r).parameters for r in readers)]
     read = {
-        **{name: value for name, value in behind.items() if name in wanted},
+        **{name: behind[name] for name in reads},
         **{name: settings[name] for name in _ALWAYS_READ},
         "protocol": protocol | asdict(splits),
         "computed_by": [method.backend, method.device.type],
@@ -98,7 +127,10 @@ def build_job(settings: Settings, progress: bool) -> Job:
         method=method,
         seed=settings["seed"],
         shard=Shard(**settings["shard"]),
+        study=study or None,
+        subsample=settings["subsample"],
         key=settings_key(read),
+        reads=reads,
     )
 
 

@@ -17,7 +17,7 @@ from gntk_bench.app import schema
 from gntk_bench.app.configs import CONFIG_FOLDER, report_hidden_configs
 from gntk_bench.app.messages import explain
 
-_PLAIN_COMMANDS = ("ui", "predict", "sync")  # each is a module with a `main(arguments)`
+_PLAIN_COMMANDS = ("ui", "report", "predict", "sync")  # each is a module with a `main(arguments)`
 _HYDRA_COMMANDS = ("check", "inspect")  # each has a config, and a module with `run_<name>`
 _FREE_TEXT = r"dataset\.(path|labels|target|smiles|node_label|decimal)|protocol\.(groups|file)"
 

@@ -1,12 +1,11 @@
 """One job, one way: build, load, prepare without labels, select and score."""
 
 import logging
-import sys
 from typing import Any
 
 import numpy as np
 
-from gntk_bench.app.build import Settings, build_job
+from gntk_bench.app.build import Job
 from gntk_bench.errors import InputError
 from gntk_bench.evaluation.checkpoint import Checkpoint
 from gntk_bench.evaluation.protocols import Contest
@@ -20,14 +19,10 @@ log = logging.getLogger(__name__)
 
 
 class Experiment:
-    """Building one checks the settings, and does no work."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._progress = sys.stderr.isatty()
-        self._job = build_job(settings, self._progress)
+    def __init__(self, job: Job, progress: bool) -> None:
+        self._job, self._progress = job, progress
         self._clock = Clock(self._job.method.device)
         self._data_key: str | None = None
-        self.key = self._job.key
 
     def load(self) -> str:
         """Load the data and make the folds, once. Returns a hash of them."""
@@ -35,7 +30,7 @@ class Experiment:
             return self._data_key
         job = self._job
         with self._clock.stage("load"):
-            dataset = job.source.load()
+            dataset, positions = job.load()
             graphs = self._graphs = dataset.graphs
             task, targets = self._task, self._targets = job.task.resolve(_labels(graphs))
             splits = self._splits = job.splits.make(dataset, targets, task, job.seed)
@@ -49,6 +44,7 @@ class Experiment:
             "classes": task.classes,
             "notes": graphs.notes,
             "skipped_rows": graphs.origin.skipped,
+            "subsample": positions,
             "fingerprint": fingerprint(graphs, targets),
             "splits": splits.kind,
             "splits_fingerprint": fingerprint(*(a for f in folds for a in (f.train, f.test))),
@@ -96,8 +92,7 @@ class Experiment:
         """After `run`, whose times do not include this."""
         log.info("  refitting on all the graphs")
         fitted, choice = self._job.protocol.refit(self._contest, self._outcomes)
-        if fitted.export is None:
-            raise InputError("this method cannot be saved: set save_model=false")
+        assert fitted.export is not None
         return SavedModel(fitted.export(), self._contest.task, self._graphs.origin.options, choice)
 
 

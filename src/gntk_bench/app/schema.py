@@ -77,6 +77,7 @@ class RunConfig:
     protocol: dict[str, Any] = MISSING
     search: dict[str, Any] = field(default_factory=dict)
     classifier: dict[str, Any] = MISSING
+    study: dict[str, Any] = field(default_factory=dict)
     backend: BackendConfig = field(default_factory=BackendConfig)
     recipe: RecipeConfig = field(default_factory=RecipeConfig)
     trainer: dict[str, Any] = MISSING
@@ -85,6 +86,7 @@ class RunConfig:
     cache: CacheConfig = field(default_factory=CacheConfig)
     shard: ShardConfig = field(default_factory=ShardConfig)
     seed: int = MISSING
+    subsample: int | None = MISSING
     force: bool = MISSING
     save_model: bool = MISSING
     threads: int | None = MISSING

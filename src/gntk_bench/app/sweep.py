@@ -58,14 +58,27 @@ class Invocation:
         failures, listed = endings.failures, endings.others if self._is_sweep else []
         if tables := closing_tables(endings.results, listed):
             print(f"\n{tables}\n\nSaved in {self._folder}; `gntk-bench ui` opens the dashboard.")
-        if self._is_sweep:
-            self._mirror.ask(Store.close_abandoned)  # of workers that were killed
-        status = "KILLED" if interrupted else "FAILED" if error or failures else "FINISHED"
-        self._mirror.close(status)
+        status = "KILLED" if interrupted else "FAILED"
+        try:
+            if self._is_sweep:
+                self._mirror.ask(Store.close_abandoned)  # of workers that were killed
+                if endings.results and not interrupted:
+                    self._attach_report(endings.results)
+            status = status if error or failures else "FINISHED"
+        finally:
+            self._mirror.close(status)
         if not failures or not self._is_sweep:
             return failures[0]["reason"] if failures else None
         count = f"{len(failures)} of {len(endings.results) + len(endings.others)} jobs failed"
         return f"{count}; the first was {describe_job(failures[0])}: {failures[0]['reason']}"
+
+    def _attach_report(self, results: list[dict[str, Any]]) -> None:
+        from gntk_bench.reporting.report import write_report
+
+        folder, parent = self._folder / "report", self._mirror.run_id
+        print(f"Report: {write_report(results, folder)}")
+        if parent:
+            self._mirror.ask(lambda store: store.client.log_artifacts(parent, str(folder), "report"))
 
 
 class Start(Callback):

@@ -18,6 +18,7 @@ from filelock import FileLock
 from gntk_bench.app.presence import forget, is_abandoned
 from gntk_bench.app.records import FORMAT, RESULT, read_record, record_text
 from gntk_bench.errors import InputError
+from gntk_bench.reporting.summary import flatten
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -129,6 +130,13 @@ class Store:
             )
         return cls(client, found.experiment_id)
 
+    @classmethod
+    def existing(cls, uri: str | None, experiment: str) -> "Store":
+        """For the commands that only read, which must not make an empty store."""
+        if (database := database_file(resolve_uri(uri, Path.cwd()))) and not database.exists():
+            raise InputError(f"there is no {database}: run an experiment here first, or pass --uri")
+        return cls.open(uri, experiment, Path.cwd(), create=False)
+
     def start(self, name: str, params: Mapping[str, str], tags: Mapping[str, str]) -> str:
         run = self.client.create_run(self.experiment_id, tags=dict(tags), run_name=name[:250])
         self._log(run.info.run_id, params)
@@ -173,8 +181,11 @@ class Store:
             result["parent_run_id"] = parent if known else None
             result["run_id"] = self.start(*job_run(result))
         run_id = result["run_id"]
-        params = _flatten(result["config"]) | {"selected_on_test": result["selected_on_test"]}
-        tags = _flatten(result["provenance"]) | {"job": result["job"]}
+        named = {
+            key: result[key] for key in ("selected_on_test", "entry", "study") if key in result
+        }
+        params = flatten(result["config"]) | named
+        tags = flatten(result["provenance"]) | {"job": result["job"]}
         self._log(run_id, params, _metrics(result), tags)
         self.client.log_text(run_id, record_text(result), RESULT)
         if result["model"] and Path(result["model"]).is_dir():
@@ -214,22 +225,16 @@ def _metrics(result: Mapping[str, Any]) -> list[tuple[str, float, int]]:
     """Each with its step."""
     values = {
         **result["metrics"],
-        **_flatten(result["seconds"], "seconds."),
+        **flatten(result["seconds"], "seconds."),
         "seconds.cached": result["cache"]["original_seconds"],
-        "candidates": result["candidates"],
-        "fits_at_iteration_limit": result["fits_at_iteration_limit"],
+        **{key: result[key] for key in ("candidates", "fits_at_iteration_limit") if key in result},
+        **flatten(result.get("bound") or {}, "bound."),
     }
     metrics = [(name, value, 0) for name, value in values.items()]
-    for name in result["folds"][0]["curves"]:
-        curves = [fold["curves"][name] for fold in result["folds"]]
-        means = map(fmean, zip(*curves, strict=False))
+    folds = result.get("folds", ())  # a study has none
+    for name in folds[0]["curves"] if folds else ():
+        means = map(fmean, zip(*(fold["curves"][name] for fold in folds), strict=False))
         metrics += [(f"curve.{name}", mean, k) for k, mean in enumerate(means, start=1)]
     return metrics
 
 
-def _flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        name = f"{prefix}{key}"
-        flat |= _flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
-    return flat

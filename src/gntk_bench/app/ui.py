@@ -15,7 +15,7 @@ from typing import IO
 
 import psutil
 
-from gntk_bench.app.tracking import OFFLINE, VIEW, Store, database_file, is_server, resolve_uri
+from gntk_bench.app.tracking import OFFLINE, VIEW, Store, is_server, resolve_uri
 from gntk_bench.errors import InputError
 
 _HOST = "127.0.0.1"
@@ -30,9 +30,7 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
 
     uri = resolve_uri(options.uri, Path.cwd())
-    if (database := database_file(uri)) and not database.exists():
-        raise InputError(f"there is no {database}: run an experiment here first, or pass --uri")
-    store = Store.open(uri, options.experiment, Path.cwd(), create=False)
+    store = Store.existing(uri, options.experiment)
     store.share_view()
     view = (
         f"/#/experiments/{store.experiment_id}/runs"

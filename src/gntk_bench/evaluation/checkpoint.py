@@ -22,11 +22,15 @@ _WORK_PER_WRITE = 50  # so writing takes 2% of a job's time at most
 
 @dataclass
 class Selection:
-    """A selection in progress: the best of the families `judged`, and the next one's `trials`."""
+    """A selection in progress: the best of the families `judged`, and the next one's `trials`.
+
+    `values` has each judged family's best score, averaged over the groups of splits.
+    """
 
     judged: int = 0
     candidates: int = 0
     best: dict[int, "Choice"] = field(default_factory=dict)
+    values: list[float] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from gntk_bench.errors import ImpossibleError
+from gntk_bench.evaluation.bound import Bound
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.evaluation.timing import Clock
 from gntk_bench.graphs import GraphSet
@@ -66,16 +68,14 @@ class Method(ABC):
         machines: the hardware and threads of earlier attempts and shards whose time is counted.
     """
 
+    saveable = False  # whether `Fitted.export` gives a model
+
     def __init__(self, device: torch.device, backend: str) -> None:
         self.device, self.backend = device, backend
         self.families: list[dict[str, Any]] = []
         self.notes: list[str] = []
         self.cached: list[dict[str, Any]] = []
         self.machines: list[dict[str, Any]] = []
-
-    def prepare_shard(self, graphs: GraphSet, index: int, count: int) -> bool:
-        """Do one of `count` parts of `prepare`, for another job to find. True if none is left."""
-        return True
 
     @abstractmethod
     def prepare(self, graphs: GraphSet, task: Task, clock: Clock) -> None:
@@ -88,3 +88,25 @@ class Method(ABC):
     @abstractmethod
     def fit(self, family: int, step: dict[str, Any], problem: Problem) -> Fitted:
         """Train one candidate."""
+
+    def prepare_shard(self, graphs: GraphSet, index: int, count: int) -> bool:
+        """Do one of `count` parts of `prepare`, for another job to find. True if none is left."""
+        return True
+
+    def signatures(self, graphs: GraphSet, clock: Clock, seed: int) -> np.ndarray:
+        """`[graphs, k]` rows, which are equal for graphs that no candidate can tell apart."""
+        raise ImpossibleError(f"{type(self).__name__} has no signatures, so cannot be studied")
+
+    def bound(self, family: int, labels: np.ndarray) -> Bound | None:
+        """Theorem 4.1's term, on all the graphs, if the family has a kernel."""
+        return None
+
+    def note_unused(self, graphs: GraphSet, *parts: str) -> None:
+        """Tell the user which of `parts` the graphs have, since this method does not read them."""
+        present = {
+            "node features": graphs.features.shape[1] > 1,
+            "edge labels": bool(graphs.edge_types),
+            "edge weights": (graphs.adjacency.data != 1).any(),
+        }
+        notes = (f"{type(self).__name__} does not read {part}" for part in parts if present[part])
+        self.notes += [note for note in notes if note not in self.notes]

@@ -94,11 +94,12 @@ class Contest:
         ) as bar:
             for family in range(state.judged, len(self.method.families)):
                 trials = iter(self._search(family, problems, bar))
-                for number, group in enumerate(groups):
-                    choice = self._judge(family, group, [next(trials) for _ in group])
+                choices = [self._judge(family, g, [next(trials) for _ in g]) for g in groups]
+                for number, choice in enumerate(choices):
                     if not family or merit(choice.value) > merit(state.best[number].value):
                         state.best[number] = choice
-                state.candidates += choice.values.shape[1]
+                state.candidates += choices[-1].values.shape[1]
+                state.values.append(float(np.mean([choice.value for choice in choices])))
                 state.judged, state.trials = family + 1, []
         return list(state.best.values())
 

@@ -102,13 +102,15 @@ def gram_stack(
     readouts: Sequence[range],
     progress: bool = False,
     log: TileLog | None = None,
+    tangent: bool = True,
 ) -> GramStack:
     """Run the recursion once, and sum its pooled kernels over each range of depths in `readouts`.
 
     `sides` holds one set of graphs for a square matrix, or two aligned sets for a cross matrix.
     Tiles that `log` has are not computed, and the others are added to it.
+    Without `tangent` the result is the NNGP kernel: Sigma, in place of Theta.
     """
-    canvas, graphs, representatives = _plan(sides, arch, backend, readouts, progress, log)
+    canvas, graphs, representatives = _plan(sides, arch, backend, readouts, progress, log, tangent)
     values = canvas.fill(log)
     positions = (
         _merge_pieces(values, graphs[0], len(sides[0]))[representatives[0]],
@@ -126,9 +128,10 @@ def gram_shard(
     readouts: Sequence[range],
     log: TileLog,
     shard: tiling.Shard,
+    tangent: bool = True,
 ) -> bool:
     """Add one shard's tiles to `log`. Returns whether `gram_stack` would now find them all."""
-    canvas, _, _ = _plan([graphs], arch, backend, readouts, False, log, shard.count)
+    canvas, _, _ = _plan([graphs], arch, backend, readouts, False, log, tangent, shard.count)
     return canvas.fill_shard(log, shard)
 
 
@@ -151,6 +154,7 @@ def _plan(
     readouts: Sequence[range],
     progress: bool,
     log: TileLog | None,
+    tangent: bool,
     shards: int = 1,
 ) -> tuple[Canvas, list[np.ndarray], Sequence[np.ndarray]]:
     """The canvas; and for each side, the graph of each of its pieces and its representatives."""
@@ -160,7 +164,7 @@ def _plan(
     limits = log.agree_on(limits) if log else limits
     pieces = [split_large(side, limits.piece, arch.blocks) for side in whole]
     tiling.require_room(pieces, arch, len(readouts), backend)
-    panels = [_lay_out(side, arch, backend, limits) for side in pieces]
+    panels = [replace(_lay_out(side, arch, backend, limits), tangent=tangent) for side in pieces]
     tiles = tiling.tiles(panels[0], panels[-1], backend, limits.edge)
     graphs = [side.graph[laid.order] for side, laid in zip(pieces, panels, strict=True)]
     canvas = Canvas(panels[0], panels[-1], tiles, readouts, backend, progress)

@@ -55,7 +55,7 @@ class Panels:
             S = gain gain'^T * S + bias bias'^T      if there is a bias
             Sigma, Sigma-dot = relu_layer(Sigma)
             Theta = Theta * Sigma-dot + Sigma
-        pooled[block] = pooling Theta pooling'^T
+        pooled[block] = pooling Theta pooling'^T     or Sigma, if not `tangent`
 
     Attributes:
         order, first_piece, capacities: as in `Packing`. Pieces are numbered in that order here.
@@ -70,6 +70,7 @@ class Panels:
     blocks: list[Block]
     scale: np.ndarray
     pooled_features: np.ndarray
+    tangent: bool = True
 
     def pieces(self, panels: range) -> range:
         return range(int(self.first_piece[panels.start]), int(self.first_piece[panels.stop]))

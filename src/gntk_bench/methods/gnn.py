@@ -16,6 +16,7 @@ from gntk_bench.networks.recipe import Recipe
 
 class GNNMethod(NetworkMethod):
     twin = False
+    saveable = True
 
     def __init__(self, search: Search, recipe: Recipe, trainer: Mapping[str, Any]) -> None:
         super().__init__(search.variants(), recipe, trainer)

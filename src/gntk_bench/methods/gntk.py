@@ -23,6 +23,9 @@ from gntk_bench.methods.search import Search
 class GNTKMethod(KernelMethod):
     """Architectures that differ only in depth or readout share one pass."""
 
+    tangent = True
+    saveable = True
+
     def __init__(
         self,
         search: Search,
@@ -48,7 +51,9 @@ class GNTKMethod(KernelMethod):
             try:
                 if not cache.has(*entry):
                     log, shard = TileLog(cache.tiles(*entry)), Shard(index, count)
-                    complete &= gram_shard(graphs, arch, self._engine, _depths(arch), log, shard)
+                    complete &= gram_shard(
+                        graphs, arch, self._engine, _depths(arch), log, shard, self.tangent
+                    )
             except FileNotFoundError:  # another job has merged the tiles meanwhile
                 if not cache.has(*entry):
                     raise
@@ -81,7 +86,13 @@ class GNTKMethod(KernelMethod):
 
     def _key(self, graphs: GraphSet, arch: Architecture) -> str:
         return fingerprint(
-            *("gntk", FORMULA_VERSION, self.backend, self.device.type, str(self._engine.dtype)),
+            *(
+                "gntk" if self.tangent else "nngp",
+                FORMULA_VERSION,
+                self.backend,
+                self.device.type,
+                str(self._engine.dtype),
+            ),
             *(graphs.offsets, graphs.features, *arch.propagation(graphs)),
             *(arch.mlp_layers, float(arch.bias_std), arch.pool),
         )
@@ -91,7 +102,9 @@ class GNTKMethod(KernelMethod):
         log = OptionalTileLog(self._cache.tiles(key, arch.blocks)) if self._cache else None
 
         def compute() -> tuple[np.ndarray, np.ndarray]:
-            found = gram_stack([graphs], arch, self._engine, _depths(arch), self._progress, log)
+            found = gram_stack(
+                [graphs], arch, self._engine, _depths(arch), self._progress, log, self.tangent
+            )
             if log and log.restored:
                 seconds = sum(origin.pop("seconds") for origin in log.restored)
                 clock.seconds["kernel"] += seconds

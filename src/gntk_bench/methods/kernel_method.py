@@ -13,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from gntk_bench.devices import machine as this_machine
-from gntk_bench.errors import InputError, require_choice
+from gntk_bench.errors import require_choice
+from gntk_bench.evaluation.bound import Bound
 from gntk_bench.evaluation.method import Fitted, Method, Problem, Trial
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.evaluation.timing import Clock
@@ -24,6 +25,7 @@ from gntk_bench.sparse import inverse
 from gntk_bench.threads import map_in_threads
 
 SCALINGS = ("mean_diagonal", "cosine", "smallest_entry")
+_MOST_ROWS_FOR_BOUND = 6000  # it takes an eigendecomposition
 _FLOAT32_RANGE = 1e30  # libsvm caches the kernel in float32, and multiplies it by up to C
 
 
@@ -81,7 +83,7 @@ class KernelMethod(Method):
 
     def model(self, variant: int, graphs: GraphSet, machine: Machine, scale: float | None) -> Any:
         """A model that stands alone; see `KernelModel` for the arguments."""
-        raise InputError(f"{type(self).__name__} cannot be saved: set save_model=false")
+        raise NotImplementedError
 
     def prepare(self, graphs: GraphSet, task: Task, clock: Clock) -> None:
         self._graphs, self._task = graphs, task
@@ -119,6 +121,26 @@ class KernelMethod(Method):
             return self.model(self._pairs[family][0], self._graphs[graphs], folded, scale)
 
         return Fitted(predict, export, int(machine.at_limit))
+
+    def signatures(self, graphs: GraphSet, clock: Clock, seed: int) -> np.ndarray:
+        """Random mixtures of each variant's rows."""
+        self.compute(graphs, clock)
+        random, parts = np.random.default_rng(seed), []
+        for gram in map(self.gram, range(self._pairs[-1][0] + 1)):
+            weights = random.normal(size=(len(gram.values), 8))
+            weights *= inverse(np.sqrt(gram.values.diagonal().clip(min=0)))[:, None]
+            mixed = gram.values @ weights
+            parts.append(mixed[gram.positions] / (np.abs(mixed).mean() or 1.0))
+        return np.hstack(parts)
+
+    def bound(self, family: int, labels: np.ndarray) -> Bound | None:
+        gram = self._gram_of(family)
+        if len(gram.values) > _MOST_ROWS_FOR_BOUND:
+            self.notes.append(f"Theorem 4.1's term is left out beyond {_MOST_ROWS_FOR_BOUND} rows")
+            return None
+        rows = np.arange(len(gram.values))
+        scales = _scales(gram, self.families[family]["scaling"], np.arange(len(labels)))
+        return Bound.of(_block(gram, scales, rows, rows), gram.positions, labels)
 
     def _cached(
         self,

@@ -16,7 +16,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException, SI
 from torch import nn
 
 from gntk_bench.devices import resolve_device
-from gntk_bench.errors import InputError, require_integer
+from gntk_bench.errors import InputError, require_integer, require_number
 from gntk_bench.evaluation.method import Fitted, Method, Problem, Trial
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.evaluation.timing import Clock
@@ -42,14 +42,20 @@ class NetworkMethod(Method):
     """A family is one network, and its steps are the epochs.
 
     A subclass says how to build the network and its batches. `trainer` holds `pl.Trainer`'s
-    arguments.
+    arguments. `rate_factor` multiplies the recipe's learning rate.
     """
 
     dtype = torch.float32
 
     def __init__(
-        self, variants: list[dict[str, Any]], recipe: Recipe, trainer: Mapping[str, Any]
+        self,
+        variants: list[dict[str, Any]],
+        recipe: Recipe,
+        trainer: Mapping[str, Any],
+        rate_factor: float = 1.0,
     ) -> None:
+        require_number("method.rate_factor", rate_factor, above=0)
+        recipe = replace(recipe, learning_rate=recipe.learning_rate * rate_factor)
         self._arguments = {**_QUIET, "max_epochs": recipe.epochs, **trainer}
         device = resolve_device(self._arguments.pop("accelerator", "auto"))
         devices = self._arguments.pop("devices", 1)
@@ -82,7 +88,7 @@ class NetworkMethod(Method):
 
     def model(self, family: int, trained: "Trained") -> Any:
         """A model that stands alone."""
-        raise InputError(f"{type(self).__name__} cannot be saved: set save_model=false")
+        raise NotImplementedError
 
     def prepare(self, graphs: GraphSet, task: Task, clock: Clock) -> None:
         self.graphs, self.task = graphs, task
@@ -108,6 +114,19 @@ class NetworkMethod(Method):
             lambda graphs: trained.scores(in_batches(batcher, graphs)),
             lambda: self.model(family, trained),
         )
+
+    def signatures(self, graphs: GraphSet, clock: Clock, seed: int) -> np.ndarray:
+        """Outputs under random weights, in float64. Noise is added so that no bias is zero."""
+        self.graphs, self.dtype, parts = graphs, torch.float64, []
+        with clock.stage("predict"), torch.random.fork_rng([]), torch.no_grad():
+            torch.default_generator.manual_seed(seed)
+            for family in range(len(self.families)):
+                batches = in_batches(self.batcher(family, graphs), np.arange(len(graphs)))
+                network = self.network(family, graphs.features.shape[1], 8).double().eval()
+                for parameter in network.parameters():
+                    parameter += 0.1 * torch.randn_like(parameter)
+                parts.append(torch.cat(list(map(network.to(self.device), batches))))
+        return torch.cat(parts, dim=1).cpu().numpy()
 
     def _train(
         self, family: int, problem: Problem, **arguments: Any

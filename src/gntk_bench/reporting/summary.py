@@ -1,11 +1,20 @@
 """Results as text for a terminal."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from tabulate import tabulate
 
 Result = Mapping[str, Any]
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        name = f"{prefix}{key}"
+        flat |= flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat
 
 
 def score_text(result: Result) -> str:
@@ -23,32 +32,65 @@ def describe_job(record: Result) -> str:
 
 
 def describe(result: Result) -> str:
+    if "study" in result:
+        return f"{result['study']} study done in {_seconds_text(result)} s"
     caveat = " (selected on the test folds)" if result["selected_on_test"] else ""
     return f"{result['metric']} {score_text(result)}{caveat} in {_seconds_text(result)} s"
 
 
 def closing_tables(results: Sequence[Result], others: Sequence[Result]) -> str:
     """The results, and then each job that has none, with the reason."""
-    tables = [side_by_side(results)] if results else []
+    scored = [result for result in results if "study" not in result]
+    studies = [result for result in results if "study" in result]
+    tables = [side_by_side(scored)] if scored else []
+    for name in dict.fromkeys(result["study"] for result in studies):
+        alike = [result for result in studies if result["study"] == name]
+        notes = dict.fromkeys(f"Note: {note}." for result in alike for note in result["notes"])
+        tables += [tabulate(study_rows(alike), "keys", floatfmt=".4g"), "\n".join(notes)]
     if others:
         rows = [(record["status"], describe_job(record), record["reason"]) for record in others]
         tables.append(tabulate(rows, ("status", "job", "reason"), disable_numparse=True))
     return "\n\n".join(tables)
 
 
+def study_rows(results: Sequence[Result]) -> list[dict[str, Any]]:
+    """The rows of runs of one study, each with what it was found for. Repeated work shows once."""
+    distinct = {result["job"]: result for result in reversed(results)}
+    return [
+        {"dataset": dataset_name(result), "model": model_name(result), **row}
+        for result in reversed(distinct.values())
+        for row in result["rows"]
+    ]
+
+
+def dataset_name(result: Result) -> str:
+    name, source = result["params"]["dataset"], result["config"]["dataset"]
+    if name in ("file", "tu", "pyg"):
+        name = PurePath(str(source.get("path") or source.get("name") or source["_target_"])).name
+    return f"{name} ({result['data']['graphs']} graphs)" if result["config"]["subsample"] else name
+
+
+def model_name(result: Result) -> str:
+    """The entry; or the method, with the architecture if it reads one."""
+    params = result["params"]
+    plain = f"{params['method']} {params['arch']}" if "search" in result["reads"] else None
+    return result["entry"] or plain or params["method"]
+
+
 def side_by_side(results: Sequence[Result]) -> str:
     """A row for each setting, with each method's score and seconds beside the others'."""
-    methods = list(dict.fromkeys(result["params"]["method"] for result in results))
+    methods = list(dict.fromkeys(map(_column, results)))
     metrics = {result["metric"] for result in results}
     shared = set.intersection(*(set(result["overrides"]) for result in results))
     rows: dict[tuple[str, ...], dict[str, Result]] = {}
     for result in results:
         params = result["params"]
         varied = [override for override in result["overrides"] if override not in shared]
-        varied = [override for override in varied if not override.startswith("shard.")]
+        varied = [override for override in varied if not override.startswith(("shard.", "entry="))]
         varied += [result["metric"]] if len(metrics) > 1 else []
-        key = params["dataset"], params["arch"], params["protocol"], " ".join(varied)
-        rows.setdefault(key, {})[params["method"]] = result
+        arch = "-" if result["entry"] else params["arch"]
+        key = params["dataset"], arch, params["protocol"], " ".join(varied)
+        rows.setdefault(key, {})[_column(result)] = result
 
     score = next(iter(metrics)) if len(metrics) == 1 else "score"
     headers = ["dataset", "arch", "protocol", "settings"]
@@ -60,6 +102,10 @@ def side_by_side(results: Sequence[Result]) -> str:
     align = ["left"] * (len(headers) - 2 * len(methods)) + ["right"] * 2 * len(methods)
     text = tabulate(table, headers, disable_numparse=True, colalign=align)
     return "\n".join([text, "", *_footnotes(results)])
+
+
+def _column(result: Result) -> str:
+    return result["entry"] or result["params"]["method"]
 
 
 def _cells(result: Result | None) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from gntk_bench.kernels.backends.base import Backend
 from gntk_bench.kernels.gntk import gram_stack, warm_up
 from gntk_bench.kernels.pieces import compress
 from gntk_bench.kernels.tiling import memory_needed
-from gntk_bench.refinement import graph_colours, refine
+from gntk_bench.refinement import graph_colours, weisfeiler_lehman
 
 _SAMPLED_CLASSES = 8000
 
@@ -18,7 +18,7 @@ _SAMPLED_CLASSES = 8000
 def wl_groups(graphs: GraphSet) -> np.ndarray:
     """A number for each graph, shared by those that 1-WL never tells apart."""
     distinct = 0
-    for colours in refine(graphs.features, Architecture().propagation(graphs)):
+    for colours in weisfeiler_lehman(graphs):
         if distinct == (distinct := len(np.unique(colours))):
             break
     return np.unique(graph_colours(colours, graphs.offsets), return_inverse=True)[1]

@@ -62,6 +62,7 @@ class NumbaBackend(Backend):
                 square=_aligned(LANES * ROW, dtype),
                 inputs=_aligned(features * LANES, dtype),
                 partial=_aligned(self.most_pieces // LANES * max(height, width) * ROW, dtype),
+                pooled_lane=LANES * rows.tangent,
             )
             scratch.inputs[:] = scratch.square[:] = 0
             shape = len(rows.blocks), len(rows.pieces(tile.rows)), len(cols.pieces(tile.cols))

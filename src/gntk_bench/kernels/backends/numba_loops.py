@@ -29,6 +29,7 @@ class Scratch(NamedTuple):
     square: np.ndarray  # [LANES, ROW]: roots in flight, or rows about to be transposed
     inputs: np.ndarray  # [width, LANES]: a strip's input features, dense; zero between uses
     partial: np.ndarray  # [row pieces / LANES, columns, ROW]: Theta, pooled along the rows
+    pooled_lane: int  # where in a strip's row the matrix to pool starts
 
 
 # Nothing here allocates, so reference counting, which threads would contend for, is left out.
@@ -114,7 +115,7 @@ def _layer(
     an earlier row, so the rest of the work hides behind them.
     """
     block, layer, panel, col = where
-    halves, strip, roots, inputs, _ = scratch
+    halves, strip, roots, inputs, _, _ = scratch
     top, height, slots = (
         rows.offsets[block, panel],
         rows.filled[block, panel],
@@ -178,7 +179,7 @@ def _spread(
     rows: Tables, block: int, panel: int, rules: int, origin: int, width: int, scratch: Scratch
 ) -> None:
     """Aggregate a strip's rows for `block`, and store them as columns of `halves`."""
-    halves, strip, square, _, _ = scratch
+    halves, strip, square, _, _, _ = scratch
     top, height = _span(rows, block, panel)
     source = -rows.offsets[block - 1, panel] * ROW
     zero = simd.zeros(strip)
@@ -199,8 +200,8 @@ def _spread(
 def _pool_rows(
     rows: Tables, block: int, panel: int, col: int, width: int, scratch: Scratch
 ) -> None:
-    _, strip, square, _, partial = scratch
-    theta = LANES - rows.offsets[block, panel] * ROW
+    _, strip, square, _, partial, pooled_lane = scratch
+    theta = pooled_lane - rows.offsets[block, panel] * ROW
     pooling = rows.first_pool[block] + rows.first_piece[panel]
     pieces = rows.first_piece[panel + 1] - rows.first_piece[panel]
     for first in range(0, pieces, LANES):

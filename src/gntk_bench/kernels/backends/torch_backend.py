@@ -44,7 +44,7 @@ class TorchBackend(Backend):
         across = down
         if rows is not cols:
             across = {band: self._upload(cols, band) for band in {tile.cols for tile in tiles}}
-        return lambda tile: _pool(down[tile.rows], across[tile.cols], rows.mlp_layers)
+        return lambda tile: _pool(down[tile.rows], across[tile.cols], rows.mlp_layers, rows.tangent)
 
     def _upload(self, side: Panels, band: range) -> list[_Block]:
         def sparse(matrix: csr_array, rows: range, cols: range) -> torch.Tensor:
@@ -65,7 +65,7 @@ class TorchBackend(Backend):
         return uploaded
 
 
-def _pool(down: list[_Block], across: list[_Block], layers: int) -> torch.Tensor:
+def _pool(down: list[_Block], across: list[_Block], layers: int, tangent: bool) -> torch.Tensor:
     """Sparse products act on rows only, so each aggregation transposes, and the sides swap."""
     sigma = down[0].hops[0] @ across[0].hops[0].to_dense().T.contiguous()
     theta = sigma.clone()
@@ -82,7 +82,7 @@ def _pool(down: list[_Block], across: list[_Block], layers: int) -> torch.Tensor
                     state.addr_(rows.bias[layer], cols.bias[layer])
             sigma, slope = relu_layer(sigma)
             torch.addcmul(sigma, theta, slope, out=theta)
-        turned = _aggregate(theta, [rows.pooling], [cols.pooling])
+        turned = _aggregate(theta if tangent else sigma, [rows.pooling], [cols.pooling])
         pooled.append(turned if number % 2 else turned.T)
     return torch.stack(pooled)
 

@@ -155,6 +155,7 @@ def _pool_on_chip(down: _Side, across: _Side, tile: Tile) -> torch.Tensor:
         N=across_height,
         PIECES=TritonBackend.most_pieces,
         BIASED=down.terms.numel() > 0,
+        TANGENT=down.panels.tangent,
         num_warps=height * across_height // _PAIRS_PER_WARP,
     )
     return pooled
@@ -178,7 +179,8 @@ def _pool_streamed(down: _Side, across: _Side, tile: Tile) -> torch.Tensor:
         pieces = [side.panels.pieces(band) for side, band in sides]
         partial = inputs.new_empty(1, 1, state.shape[3], _pad(len(pieces[0])))
         total = inputs.new_empty(1, 1, _pad(len(pieces[0])), _pad(len(pieces[1])))
-        _multiply(rows, *_pooling(rows, row_band, b), state[:, 1:], partial, len(col_slots))
+        plane = state[:, 1:] if down.panels.tangent else state[:, :1]
+        _multiply(rows, *_pooling(rows, row_band, b), plane, partial, len(col_slots))
         _multiply(cols, *_pooling(cols, col_band, b), partial, total, len(pieces[0]))
         found = total[0, 0, : len(pieces[0]), : len(pieces[1])]
         pooled.append(found.T if b % 2 else found)
@@ -189,7 +191,7 @@ def _pool_streamed(down: _Side, across: _Side, tile: Tile) -> torch.Tensor:
             for rule, half in enumerate(halves.split(1)):
                 shifted = range(span.start + rule * stride, span.stop + rule * stride)
                 _multiply(rows, shifted, 0, origin, state, half, len(col_slots))
-        del state
+        del state, plane
         sides.reverse()
     return torch.stack(pooled)
 

@@ -105,6 +105,7 @@ def on_chip(
     N: tl.constexpr,
     PIECES: tl.constexpr,
     BIASED: tl.constexpr,
+    TANGENT: tl.constexpr,
 ) -> None:
     """Every block for one pair of small panels, with Sigma and Theta held in registers."""
     p, q = tl.program_id(0).to(tl.int64), tl.program_id(1).to(tl.int64)
@@ -142,7 +143,8 @@ def on_chip(
         pool_rows = _matrix(row_pooling + (p * blocks + block) * PIECES * M, PIECES, M, M)
         pool_cols = _transposed(col_pooling + (q * blocks + block) * PIECES * N, PIECES, N, N)
         place = (block * row_pieces + i[:, None]) * col_pieces + j[None, :]
-        tl.store(pooled + place, _sandwich(pool_rows, theta, pool_cols), mask=real)
+        read = theta if TANGENT else sigma
+        tl.store(pooled + place, _sandwich(pool_rows, read, pool_cols), mask=real)
         block += 1
 
 

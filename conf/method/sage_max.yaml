@@ -1,0 +1,2 @@
+_target_: gntk_bench.methods.baselines.sage_max.SageMax
+layers: 4

@@ -1,0 +1,39 @@
+"""Gram matrices of graphs that are given as vectors."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+_DENSE_SHARE = 0.03  # a column that this share of the rows has is quicker in a dense product
+_DENSE_ENTRIES = 2**24
+
+
+def inner_products(vectors: csr_array) -> np.ndarray:
+    """`vectors @ vectors.T`, dense."""
+    count, columns = vectors.shape[0], vectors.tocsc()
+    is_common = np.diff(columns.indptr) > _DENSE_SHARE * count
+    rare, common = columns[:, ~is_common], columns[:, is_common]
+    gram = (rare.tocsr() @ rare.T).toarray()
+    step = max(1, _DENSE_ENTRIES // count)
+    for start in range(0, common.shape[1], step):
+        dense = common[:, start : start + step].toarray()
+        gram += dense @ dense.T
+    return gram
+
+
+def distances(gram: np.ndarray) -> np.ndarray:
+    """Between the vectors whose inner products are `gram`. What is only rounding becomes zero."""
+    lengths = gram.diagonal()[:, None] + gram.diagonal()
+    squared = lengths - 2 * gram
+    return np.sqrt(np.where(squared > 1e-14 * lengths, squared, 0))
+
+
+def median_distance(apart: np.ndarray) -> float:
+    """Of those that are not zero, so that many duplicates cannot make a bandwidth vanish."""
+    return float(np.median(apart[apart > 0])) if apart.any() else 1.0
+
+
+def gaussians(vectors: csr_array, widths: list[float]) -> np.ndarray:
+    """`[widths, rows, rows]` RBF kernels. A width is a multiple of the median distance."""
+    apart = distances(inner_products(vectors))
+    apart /= median_distance(apart)
+    return np.stack([np.exp(-((apart / width) ** 2) / 2) for width in widths])

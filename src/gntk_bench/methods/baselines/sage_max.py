@@ -1,0 +1,50 @@
+"""`method=sage_max`: GraphSAGE with its pooling aggregator (Hamilton et al. 2017)."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import nn
+from torch_geometric.data import Data
+from torch_geometric.nn import SAGEConv, global_add_pool
+
+from gntk_bench.errors import require_integer
+from gntk_bench.graphs import GraphSet
+from gntk_bench.methods.network_method import NetworkMethod
+from gntk_bench.networks.pyg_batches import PyGBatcher
+from gntk_bench.networks.recipe import Recipe
+
+
+class SageNetwork(nn.Module):
+    """h = relu(W [h, max over neighbours of relu(V h)]), read out at every depth as GIN is."""
+
+    def __init__(self, features: int, outputs: int, layers: int, recipe: Recipe) -> None:
+        super().__init__()
+        widths = [features, *[recipe.width] * layers]
+        norm = nn.BatchNorm1d if recipe.batch_norm else nn.Identity
+        self.layers = nn.ModuleList(
+            SAGEConv(w, recipe.width, "max", project=True) for w in widths[:-1]
+        )
+        self.norms = nn.ModuleList(norm(recipe.width) for _ in range(layers))
+        self.head = nn.Sequential(nn.Dropout(recipe.dropout), nn.Linear(sum(widths), outputs))
+
+    def forward(self, batch: Data) -> torch.Tensor:
+        states = [batch.x]
+        for layer, norm in zip(self.layers, self.norms, strict=True):
+            states.append(norm(layer(states[-1], batch.edge_index)).relu())
+        return self.head(global_add_pool(torch.cat(states, dim=1), batch.batch, batch.num_graphs))
+
+
+class SageMax(NetworkMethod):
+    def __init__(self, layers: int, recipe: Recipe, trainer: Mapping[str, Any]) -> None:
+        super().__init__([{}], recipe, trainer)
+        require_integer("method.layers", layers)
+        self._layers = layers
+
+    def network(self, family: int, features: int, outputs: int) -> nn.Module:
+        return SageNetwork(features, outputs, self._layers, self.recipe)
+
+    def batcher(self, family: int, graphs: GraphSet) -> PyGBatcher:
+        self.note_unused(graphs, "edge labels", "edge weights")
+        return PyGBatcher(replace(graphs, edge_types=None), self.device, self.dtype)

@@ -1,0 +1,24 @@
+"""What a `study` config builds."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+from gntk_bench.evaluation.timing import Clock
+from gntk_bench.graphs import GraphSet
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A table, the numbers that MLflow should show, and what the user should know."""
+
+    rows: list[dict[str, Any]]
+    metrics: dict[str, float]
+    notes: list[str] = field(default_factory=list)
+
+
+class Study(ABC):
+    """A job that takes the place of a protocol. Its constructor may also name `method`."""
+
+    @abstractmethod
+    def run(self, graphs: GraphSet, clock: Clock) -> Findings: ...

@@ -1,0 +1,88 @@
+"""Section 4 of Du et al.: labels from equation 3, and both sides of each theorem."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gntk_bench.architecture import Architecture
+from gntk_bench.errors import InputError, require_integer, require_number
+from gntk_bench.evaluation.bound import Bound
+from gntk_bench.evaluation.timing import Clock
+from gntk_bench.graphs import GraphSet
+from gntk_bench.kernels.backends.base import Backend
+from gntk_bench.kernels.gntk import gram_stack, warm_up
+from gntk_bench.studies.study import Findings, Study
+
+SIMPLE_GNN = Architecture(blocks=1, mlp_layers=1, aggregate="unit")
+
+
+@dataclass(frozen=True)
+class Theory(Study):
+    """Kernel regression on training sets of each of `sizes`, tested on `test_size` other graphs.
+
+    `alphas` are equation 3's coefficients for the powers 1, 2, 4, 6 and so on. Each beta is a
+    random unit vector.
+    """
+
+    backend: Backend
+    seed: int
+    alphas: Sequence[float]
+    sizes: Sequence[int]
+    test_size: int
+
+    def __post_init__(self) -> None:
+        for alpha in self.alphas:
+            require_number("study.alphas", alpha)
+        for size in (*self.sizes, self.test_size):
+            require_integer("each of study.sizes and study.test_size", size)
+        if not any(self.alphas) or not self.sizes:
+            raise InputError("study.sizes needs a size, and study.alphas a value that is not zero")
+
+    def run(self, graphs: GraphSet, clock: Clock) -> Findings:
+        needed, random = max(self.sizes) + self.test_size, np.random.default_rng(self.seed)
+        if needed > len(graphs):
+            raise InputError(f"study.sizes and .test_size need {needed} graphs, of {len(graphs)}")
+        graphs = replace(graphs[random.permutation(len(graphs))[:needed]], edge_types=None)
+        labels = self.labels(graphs, random)
+        with clock.stage("compile"):
+            warm_up(self.backend, SIMPLE_GNN)
+        with clock.stage("kernel"):
+            stack = gram_stack([graphs], SIMPLE_GNN, self.backend, [SIMPLE_GNN.readout_depths])
+            gram = stack.full(0).cpu().numpy()
+        with clock.stage("fit"):
+            rows = [self._row(gram, labels, graphs.sizes, size) for size in self.sizes]
+        notes = [
+            "Theorem 4.2 says norm <= norm_bound, and Theorem 4.3 trace <= trace_bound",
+            "norm_bound has Appendix A's constants; under section 3.2's it is sqrt(2) smaller",
+            "test_loss is the mean of min(1, |error|); `term` is Theorem 4.1's, on the same labels",
+        ]
+        return Findings(rows, rows[-1], notes)
+
+    def labels(self, graphs: GraphSet, random: np.random.Generator) -> np.ndarray:
+        """Equation 3."""
+        (rule,) = SIMPLE_GNN.propagation(graphs)
+        betas = random.normal(size=(graphs.features.shape[1], len(self.alphas)))
+        projections = rule @ (graphs.features @ (betas / np.linalg.norm(betas, axis=0)))
+        powers = np.maximum(2 * np.arange(len(self.alphas)), 1)
+        return np.add.reduceat(projections**powers @ np.array(self.alphas), graphs.offsets[:-1])
+
+    def _row(
+        self, gram: np.ndarray, labels: np.ndarray, nodes: np.ndarray, size: int
+    ) -> dict[str, float]:
+        train, test = slice(size), slice(-self.test_size, None)
+        bound = Bound.of(gram, np.arange(size), labels[train])
+        inverse = np.linalg.pinv(gram[train, train], rcond=1e-10, hermitian=True)
+        errors = gram[test, train] @ (inverse @ labels[train]) - labels[test]
+        even = sum((2 * k - 1) * abs(alpha) for k, alpha in enumerate(self.alphas[1:], start=1))
+        return {
+            "graphs": size,
+            "rank": bound.rank,
+            "norm": bound.norm,
+            "norm_bound": 2 * abs(self.alphas[0]) + math.sqrt(2 * math.pi) * even,
+            "trace": bound.trace,
+            "trace_bound": 2 * size * int(nodes[train].max()) ** 2,
+            "term": bound.term,
+            "test_loss": float(np.abs(errors).clip(max=1).mean()),
+        }

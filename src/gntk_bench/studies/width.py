@@ -1,0 +1,87 @@
+"""Does a trained twin predict what the kernel's own gradient descent does, as its width grows?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gntk_bench.errors import InputError, require_integer
+from gntk_bench.evaluation.method import Problem
+from gntk_bench.evaluation.tasks import Task, TaskOptions
+from gntk_bench.evaluation.timing import Clock
+from gntk_bench.graphs import GraphSet
+from gntk_bench.kernels.backends.base import Backend
+from gntk_bench.kernels.gntk import gram_stack
+from gntk_bench.methods.search import Search
+from gntk_bench.methods.twin import TwinMethod
+from gntk_bench.networks.recipe import Recipe
+from gntk_bench.studies.study import Findings, Study
+
+
+class Width(Study):
+    """Trains `seeds` twins at each width for `steps` full-batch steps, on four graphs in five."""
+
+    def __init__(
+        self,
+        search: Search,
+        trainer: Mapping[str, Any],
+        backend: Backend,
+        seed: int,
+        widths: Sequence[int],
+        seeds: int,
+        steps: int,
+    ) -> None:
+        if search.grid:
+            raise InputError("the width study takes one architecture: use search=fixed")
+        if len(set(widths)) < 2:
+            raise InputError(f"study.widths must be two or more widths; got {list(widths)}")
+        require_integer("study.seeds", seeds)
+        require_integer("study.steps", steps)
+        recipes = (Recipe(width=width, epochs=1, steps_per_epoch=steps) for width in widths)
+        self._twins = [TwinMethod(search, recipe, trainer, backend) for recipe in recipes]
+        self._arch, self._backend = search.base, backend
+        self._seed, self._seeds, self._steps = seed, seeds, steps
+
+    def run(self, graphs: GraphSet, clock: Clock) -> Findings:
+        if graphs.labels is None or len(graphs) < 5:
+            raise InputError("the width study needs five or more graphs, with labels")
+        task, targets = TaskOptions().resolve(graphs.labels)
+        order = np.random.default_rng(self._seed).permutation(len(graphs))
+        test, train = np.split(order, [len(graphs) // 5])
+        problem, rows = Problem(train, targets[train], test, self._seed), []
+        for twin in self._twins:
+            twin.prepare(graphs.without_labels(), task, clock)
+        with clock.stage("kernel"):
+            stack = gram_stack([graphs], self._arch, self._backend, [self._arch.readout_depths])
+            gram, rate = stack.full(0).cpu().numpy(), self._twins[0].learning_rate(0, problem)
+            start, limit = kernel_descent(gram, task, problem, rate, self._steps)
+        for twin in self._twins:
+            with clock.stage("fit"):
+                problems = (replace(problem, seed=self._seed + k) for k in range(self._seeds))
+                found = [twin.fit(0, {"epoch": 1}, p).predict(test) for p in problems]
+            gaps = [np.linalg.norm(x - limit) / np.linalg.norm(limit - start) for x in found]
+            rows.append({"width": twin.recipe.width, "gap": np.mean(gaps), "gap_std": np.std(gaps)})
+        slope = np.polyfit(*(np.log([row[key] for row in rows]) for key in ("width", "gap")), 1)[0]
+        note = (
+            "gap: the distance between the twin's test outputs and the kernel's after "
+            f"{self._steps} steps, over how far those moved; its log-log slope is {slope:.2f}"
+        )
+        return Findings(rows, {"slope": float(slope), "gap": rows[-1]["gap"]}, [note])
+
+
+def kernel_descent(
+    gram: np.ndarray, task: Task, problem: Problem, rate: float, steps: int
+) -> tuple[float, np.ndarray]:
+    """The test graphs' outputs before and after descent on the twin's loss, in closed form."""
+    mean, train = 0.0, problem.train
+    if task.classes is None:
+        mean = problem.targets.mean()
+        goals = problem.targets[:, None] - mean
+    else:
+        goals = np.eye(task.outputs)[problem.targets] - 1 / task.outputs
+    values, vectors = np.linalg.eigh(gram[np.ix_(train, train)])
+    decay = (rate / len(train) * values).clip(min=1e-300)
+    gains = -np.expm1(steps * np.log1p(-decay)) / decay * rate / len(train)
+    weights = vectors @ (gains[:, None] * (vectors.T @ goals))
+    return mean, mean + gram[np.ix_(problem.test, train)] @ weights
