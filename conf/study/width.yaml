@@ -1,4 +1,4 @@
 _target_: gntk_bench.studies.width.Width
 widths: [16, 64, 256, 1024]
 seeds: 5
-steps: 200
+steps: 17500

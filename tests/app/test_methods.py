@@ -63,3 +63,11 @@ def test_the_expressivity_study_gives_the_primers_verdicts(command):
     assert (gin["wl1"], gin["folklore_wl2"], second_order["copies_split"]) == (4, 1, 0)
     assert walks["copies_split"] == 2 * len(names)
     assert done.runs[-1].data.metrics["together"] == mean["together"] == 6
+
+
+def test_theorem_4_1s_term_is_logged_for_binary_kernel_runs_alone(command, monkeypatch, shared):
+    monkeypatch.setenv("GNTK_BENCH_DATA", str(shared / "data"))
+    assert command(*SMALL).results[0]["bound"] is None  # three classes
+    done = command("dataset=mutag", "subsample=40", "protocol.folds=2")
+    assert done.runs[-1].data.metrics["bound.term"] == done.results[-1]["bound"]["term"] > 0
+    assert len(done.results[-1]["data"]["subsample"]) == done.results[-1]["data"]["graphs"] == 40

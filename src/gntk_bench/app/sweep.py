@@ -78,7 +78,9 @@ class Invocation:
         folder, parent = self._folder / "report", self._mirror.run_id
         print(f"Report: {write_report(results, folder)}")
         if parent:
-            self._mirror.ask(lambda store: store.client.log_artifacts(parent, str(folder), "report"))
+            self._mirror.ask(
+                lambda store: store.client.log_artifacts(parent, str(folder), "report")
+            )
 
 
 class Start(Callback):

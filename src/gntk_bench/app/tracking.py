@@ -236,5 +236,3 @@ def _metrics(result: Mapping[str, Any]) -> list[tuple[str, float, int]]:
         means = map(fmean, zip(*(fold["curves"][name] for fold in folds), strict=False))
         metrics += [(f"curve.{name}", mean, k) for k, mean in enumerate(means, start=1)]
     return metrics
-
-

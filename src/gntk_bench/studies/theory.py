@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gntk_bench.architecture import Architecture
-from gntk_bench.errors import InputError, require_integer, require_number
+from gntk_bench.errors import ImpossibleError, InputError, require_integer, require_number
 from gntk_bench.evaluation.bound import Bound
 from gntk_bench.evaluation.timing import Clock
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.base import Backend
 from gntk_bench.kernels.gntk import gram_stack, warm_up
+from gntk_bench.methods.search import Search
 from gntk_bench.studies.study import Findings, Study
 
 SIMPLE_GNN = Architecture(blocks=1, mlp_layers=1, aggregate="unit")
@@ -26,6 +27,7 @@ class Theory(Study):
     random unit vector.
     """
 
+    search: Search
     backend: Backend
     seed: int
     alphas: Sequence[float]
@@ -33,6 +35,8 @@ class Theory(Study):
     test_size: int
 
     def __post_init__(self) -> None:
+        if self.search.architectures() != [SIMPLE_GNN]:
+            raise ImpossibleError("the theorems are about arch=unit, with search=fixed")
         for alpha in self.alphas:
             require_number("study.alphas", alpha)
         for size in (*self.sizes, self.test_size):
@@ -44,7 +48,9 @@ class Theory(Study):
         needed, random = max(self.sizes) + self.test_size, np.random.default_rng(self.seed)
         if needed > len(graphs):
             raise InputError(f"study.sizes and .test_size need {needed} graphs, of {len(graphs)}")
-        graphs = replace(graphs[random.permutation(len(graphs))[:needed]], edge_types=None)
+        if graphs.edge_types:
+            raise InputError("the theorems have no edge labels: set dataset.edge_labels=false")
+        graphs = graphs[random.permutation(len(graphs))[:needed]]
         labels = self.labels(graphs, random)
         with clock.stage("compile"):
             warm_up(self.backend, SIMPLE_GNN)

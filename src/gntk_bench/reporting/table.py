@@ -1,0 +1,86 @@
+"""A table of text, in each format. No cell is ever read as markup or as a formula."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+
+from tabulate import tabulate
+
+_LATEX = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        **{character: f"{{{character}}}" for character in "[]*"},  # `\\` would take them as options
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+    }
+)
+_FIGURES = re.compile(r"[-+]?\d[\d.,e+-]*( ± [\d.e+-]+| to [-+][\d.e+-]+)?")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` is its files' stem, and so is never a user's text."""
+
+    name: str
+    title: str
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+    @property
+    def numeric(self) -> list[bool]:
+        columns = zip(*self.rows, strict=True)
+        return [all(_FIGURES.fullmatch(cell) for cell in column if cell) for column in columns]
+
+    def markdown(self) -> str:
+        def text(cell: str) -> str:
+            return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", _one_line(cell))
+
+        grid = tabulate(
+            [list(map(text, row)) for row in self.rows],
+            list(map(text, self.header)),
+            "pipe",
+            disable_numparse=True,
+            colalign=["right" if numeric else "left" for numeric in self.numeric],
+        )
+        return f"## {text(self.title)}\n\n{grid}\n\n{text(self.caption)}\n"
+
+    def latex(self) -> str:
+        def text(cell: str) -> str:
+            return _one_line(cell).translate(_LATEX)
+
+        head, *body = (" & ".join(map(text, row)) + r" \\" for row in (self.header, *self.rows))
+        columns = "".join("r" if numeric else "l" for numeric in self.numeric)
+        return "\n".join(
+            [
+                r"% Needs \usepackage{booktabs,adjustbox}",
+                r"\begin{table}",
+                rf"\caption{{{text(self.title)}. {text(self.caption)}}}",
+                r"\centering\begin{adjustbox}{max totalsize={\linewidth}{0.8\textheight}}",
+                *(rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body),
+                *(r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table}", ""),
+            ]
+        )
+
+    def csv(self) -> str:
+        def text(cell: str) -> str:
+            is_formula = cell.lstrip().startswith(tuple("=+-@")) and not _is_number(cell)
+            return f"'{cell}" if is_formula else cell
+
+        output = io.StringIO()
+        csv.writer(output).writerows(map(text, row) for row in (self.header, *self.rows))
+        return output.getvalue()
+
+
+def _one_line(cell: str) -> str:
+    return " ".join(cell.split())
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?( ± [\d.e+-]+)?", cell))
