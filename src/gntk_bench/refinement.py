@@ -47,7 +47,7 @@ def folklore_colours(graphs: GraphSet) -> np.ndarray:
     for size in np.unique(graphs.sizes):
         which = np.flatnonzero(graphs.sizes == size)
         nodes = ranges(graphs.offsets[which], graphs.sizes[which])
-        colours = np.zeros((len(nodes), size), dtype=np.uint64)
+        colours: np.ndarray = np.zeros((len(nodes), size), dtype=np.uint64)
         for matrix in split_by_edge_label(graphs.adjacency, graphs):
             edges = _hash_entries(matrix[nodes][:, nodes]).tocoo()
             colours = _scramble(colours)

@@ -51,7 +51,9 @@ class Attempt:
     def _earlier_results(self, key: str) -> list[Record]:
         """The store says what is finished. While it is down, our own copies do."""
         logged = self._mirror.ask(lambda store: store.results(key))
-        found = [result | {"unlogged": True} for result in self._ledger.results("unlogged", key)]
+        found: list[Record] = [
+            result | {"unlogged": True} for result in self._ledger.results("unlogged", key)
+        ]
         found += self._ledger.results("logged", key) if logged is None else logged
         if self._settings["force"]:
             found = [r for r in found if r["invocation"] == self._header["invocation"]]

@@ -124,7 +124,7 @@ class NetworkMethod(Method):
                 batches = in_batches(self.batcher(family, graphs), np.arange(len(graphs)))
                 network = self.network(family, graphs.features.shape[1], 8).double().eval()
                 for parameter in network.parameters():
-                    parameter += 0.1 * torch.randn_like(parameter)
+                    parameter.add_(torch.randn_like(parameter), alpha=0.1)
                 parts.append(torch.cat(list(map(network.to(self.device), batches))))
         return torch.cat(parts, dim=1).cpu().numpy()
 

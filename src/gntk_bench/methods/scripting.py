@@ -64,8 +64,9 @@ class GraphSplit(pl.LightningDataModule):
         if not (len(train) and len(test)) or np.isin(self.fold.test, self.fold.train).any():
             raise InputError("train and test must each have graphs, and share none")
         known = self.targets[self.fold.train]
-        regression = self.task.classes is None
-        self.mean, self.std = (known.mean(), known.std() or 1.0) if regression else (0, 1)
+        self.mean, self.std = 0.0, 1.0
+        if self.task.classes is None:
+            self.mean, self.std = float(known.mean()), float(known.std()) or 1.0
 
     def train_dataloader(self) -> Iterable[Any]:
         train, device = self.fold.train, self._device()

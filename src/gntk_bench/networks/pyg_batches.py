@@ -14,7 +14,8 @@ from gntk_bench.sparse import owners_of
 class PyGBatcher:
     """A batch has `x`, `edge_index`, `edge_weight`, `batch`, `ptr` and `num_graphs`.
 
-    If edge labels are in use, `edge_attr` has a column for each.
+    Edges are in the order of their targets. If edge labels are in use, `edge_attr` has a
+    column for each.
     """
 
     graphs: GraphSet

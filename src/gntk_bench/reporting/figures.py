@@ -1,8 +1,9 @@
 """The report's figures of scores and times. Users' text is never parsed as mathematics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, product
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -38,7 +39,7 @@ def panels(count: int, across: int, width: float = 3.4) -> tuple[Figure, list[Ax
     return figure, axes
 
 
-def add_legend(figure: Figure, handles: dict[str, object], across: int = 4) -> None:
+def add_legend(figure: Figure, handles: Mapping[str, Any], across: int = 4) -> None:
     legend = figure.legend(
         handles.values(),
         [""] * len(handles),
@@ -69,7 +70,7 @@ def score_against_time(runs: Sequence[Run]) -> Plot:
         limits = min(times) / 4, max(times) * 4
         panel.set(xscale="log", xlim=limits, xlabel="seconds", ylabel=rivals[0].result["metric"])
     marks = {model: Line2D([], [], marker=m, color=c, ls="") for model, (m, c) in looks.items()}
-    add_legend(figure, dict(marks), across=max(2, min(4, len(axes) + 1)))
+    add_legend(figure, marks, across=max(2, min(4, len(axes) + 1)))
     caption = (
         "Bars are standard deviations over the folds. A hollow mark's kernel came from the cache, "
         "and its time includes what that first cost."
@@ -94,7 +95,7 @@ def time_by_stage(runs: Sequence[Run]) -> Iterator[Plot]:
         totals = [f"{run.seconds:,.1f} s" for run in some]
         panel.secondary_yaxis("right").set_yticks(places, totals, fontsize=8)
         panel.set(xlim=(0, 100), ylim=(len(some) - 0.5, -0.5), xlabel="percent of the time")
-        add_legend(figure, dict(bars), across=7)
+        add_legend(figure, bars, across=7)
         yield Plot(f"time-by-stage-{number}", "Where the time goes", caption, figure)
 
 
@@ -121,7 +122,7 @@ def ablations(runs: Sequence[Run]) -> Iterator[Plot]:
         kind = "test" if run.result["selected_on_test"] else "inner validation"
         axes[0].set_ylabel(f"{kind} {run.result['metric']}")
         figure.suptitle(f"{run.data}, {run.protocol}: {run.model}", fontsize=10, parse_math=False)
-        add_legend(figure, dict(marks))
+        add_legend(figure, marks)
         caption = (
             f"Each dot is one architecture, at the scaling and step with the best {kind} score."
         )

@@ -61,7 +61,7 @@ def write_report(results: Sequence[Result], folder: Path, remarks: Sequence[str]
 
 def _parts(results: list[Result]) -> list[Table | Plot]:
     studies = [result for result in results if "study" in result]
-    about_studies = [*details.study_tables(studies), *study_plots(studies)]
+    about_studies: list[Table | Plot] = [*details.study_tables(studies), *study_plots(studies)]
     if not (runs := name_runs([result for result in results if "study" not in result])):
         return about_studies
     return [

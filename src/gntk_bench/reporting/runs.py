@@ -76,10 +76,10 @@ def group(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[I
 def name_runs(results: Sequence[Result]) -> list[Run]:
     data = _names(results, dataset_name, _data_key)
     protocols = _names(results, lambda result: result["params"]["protocol"], _protocol_key)
-    places = {id(result): place for result, *place in zip(results, data, protocols, strict=True)}
+    places = dict(zip(map(id, results), zip(data, protocols, strict=True), strict=True))
     suffixes = {}
     for alike in group(results, model_name).values():
-        rivals = group(alike, lambda result: tuple(places[id(result)])).values()
+        rivals = group(alike, lambda result: places[id(result)]).values()
         keys = _telling_keys([list(map(_settings, some)) for some in rivals])
         for result in alike:
             settings = _settings(result)

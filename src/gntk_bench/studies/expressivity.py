@@ -104,7 +104,7 @@ def _isomorphism_classes(graphs: GraphSet, colours: np.ndarray) -> np.ndarray:
     for value in values[counts > 1]:
         leaders: dict[int, nx.DiGraph] = {}
         for position in np.flatnonzero(colours == value):
-            graph = _to_networkx(graphs[position])
+            graph = _to_networkx(graphs[int(position)])
             twins = (k for k, leader in leaders.items() if _isomorphic(leader, graph))
             classes[position] = next(twins, position)
             leaders.setdefault(classes[position], graph)
@@ -119,7 +119,7 @@ def _to_networkx(graph: GraphSet) -> nx.DiGraph:
             found.edges[u, v][f"label={name}"] = True
     plain = found.to_undirected(as_view=True)
     for node, colour in enumerate(next(refine(graph.features, []))):
-        around = sorted(nx.triangles(plain.subgraph(plain[node])).values())  # type: ignore[union-attr]
+        around = sorted(nx.triangles(plain.subgraph(plain[node])).values())
         found.nodes[node]["label"] = int(colour), *around
     return found
 

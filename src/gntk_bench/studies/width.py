@@ -62,7 +62,8 @@ class Width(Study):
                 found = [twin.fit(0, {"epoch": 1}, p).predict(test) for p in problems]
             gaps = [np.linalg.norm(x - limit) / np.linalg.norm(limit - start) for x in found]
             rows.append({"width": twin.recipe.width, "gap": np.mean(gaps), "gap_std": np.std(gaps)})
-        slope = np.polyfit(*(np.log([row[key] for row in rows]) for key in ("width", "gap")), 1)[0]
+        x, y = np.log([[row["width"], row["gap"]] for row in rows]).T
+        slope = np.polyfit(x, y, deg=1)[0]
         note = (
             "gap: the distance between the twin's test outputs and the kernel's after "
             f"{self._steps} steps, over how far those moved; its log-log slope is {slope:.2f}"

@@ -30,9 +30,15 @@ class SageNetwork(nn.Module):
         self.head = nn.Sequential(nn.Dropout(recipe.dropout), nn.Linear(sum(widths), outputs))
 
     def forward(self, batch: Data) -> torch.Tensor:
-        states = [batch.x]
+        states, edges = [batch.x], batch.edge_index
+        if (
+            not edges.is_cuda
+        ):  # given a matrix, PyG takes torch's fused maximum, which only CPUs have
+            pointers = torch.searchsorted(edges[1], torch.arange(len(batch.x) + 1))
+            ones, size = torch.ones_like(batch.edge_weight), (len(batch.x), len(batch.x))
+            edges = torch.sparse_csr_tensor(pointers, edges[0], ones, size, check_invariants=False)
         for layer, norm in zip(self.layers, self.norms, strict=True):
-            states.append(norm(layer(states[-1], batch.edge_index)).relu())
+            states.append(norm(layer(states[-1], edges)).relu())
         return self.head(global_add_pool(torch.cat(states, dim=1), batch.batch, batch.num_graphs))
 
 
