@@ -1,12 +1,23 @@
 """Naming things by their content."""
 
 import hashlib
+import inspect
 import json
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from gntk_bench.graphs import GraphSet
+
+
+def source_of(code: Any) -> str:
+    """The file that defines a user's function or class, which they may edit between runs."""
+    try:
+        return Path(inspect.getfile(inspect.unwrap(code))).read_bytes().hex()
+    except (TypeError, OSError):  # built in, or typed at a prompt
+        return ""
 
 
 def fingerprint(*parts: object) -> str:

@@ -132,6 +132,7 @@ def test_check_fails_where_the_twin_does_not_converge(command, monkeypatch):
         ("method=gnn +trainer.max_epoch=1", "trainer max_epoch"),
         ("dataset=mutag arch.aggregate=max method=gntk", "no closed-form kernel method=gnn"),
         ("check arch.aggregate=max", "no closed-form kernel"),
+        ("entry=gin method=wl", "entry=gin method"),
         ("ui", "run an experiment"),
     ],
 )

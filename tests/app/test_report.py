@@ -132,6 +132,18 @@ def test_runs_of_one_model_are_named_by_what_differs(pair):
     assert len({run.model for run in name_runs([pair[0], recoded])}) == 2
 
 
+def test_a_gap_is_between_runs_of_the_same_model_alone(pair):
+    fair, optimistic, other = (deepcopy(pair[1]) for _ in range(3))
+    for result in (optimistic, other):
+        result["selected_on_test"], result["params"]["protocol"] = True, "paper"
+        edit(result, "config.classifier.count", 120)
+    edit(other, "config.arch.blocks", 1)
+    assert len(scores.gap_table(name_runs([fair, optimistic, other])).rows) == 1
+    assert scores.gap_table(name_runs([fair, other])).rows == []
+    assert len({run.model for run in name_runs([fair, optimistic])}) == 1
+    assert len({run.model for run in name_runs([fair, other])}) == 2
+
+
 def test_published_numbers_have_their_own_column_and_only_for_the_papers_data(pair):
     assert next(scores.score_tables(name_runs(pair))).header == ["model", "motifs"]
     for result in pair:

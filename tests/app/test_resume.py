@@ -1,11 +1,16 @@
 import errno
+import itertools
+import json
 import os
 
 import pytest
 
+from gntk_bench.app.interrupts import Interrupted
 from gntk_bench.app.ledger import Ledger
 from gntk_bench.app.tracking import Store
 from gntk_bench.evaluation import checkpoint, timing
+from gntk_bench.kernels import cache
+from gntk_bench.methods.gntk import GNTKMethod
 from gntk_bench.methods.kernel_method import KernelMethod
 from tests.app.conftest import SMALL, outcome
 
@@ -92,6 +97,56 @@ def test_a_resumed_job_reports_the_uninterrupted_result_and_time(
     assert spent == whole["seconds"]["total"] - before
     assert (outcome(resumed), resumed["seconds"]) == (outcome(whole), whole["seconds"])
     assert not resumed["cache"]["used"]  # it computed the kernel itself
+
+
+def stop_at(monkeypatch, owner, name, call, error):
+    real, calls = getattr(owner, name), itertools.count(1)
+
+    def stopping(*arguments):
+        if next(calls) == call:
+            raise error
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, name, stopping)
+
+
+def test_a_job_stopped_between_kernel_passes_counts_its_own_as_its_time(
+    command, monkeypatch, tmp_path
+):
+    stop_at(monkeypatch, GNTKMethod, "_stack", 2, RuntimeError())
+    job = *SMALL, "+search.mlp_layers=[1,2]"
+    assert command(*job).status != 0
+    (path,) = tmp_path.rglob("stack.json")
+    record = json.loads(path.read_text())
+    record["origin"]["seconds"] = 1000
+    path.write_text(json.dumps(record))
+    (result,) = command(*job).results
+    assert (result["seconds"]["kernel"] > 1000, result["cache"]["used"]) == (True, False)
+
+
+def test_waiting_for_another_jobs_kernel_is_not_timed(command, monkeypatch):
+    class Busy(cache.FileLock):
+        def acquire(self):
+            late[0] += 1000
+            return super().acquire()
+
+    late, now = [0], timing.Clock.now
+    monkeypatch.setattr(timing.Clock, "now", lambda clock: now(clock) + late[0])
+    monkeypatch.setattr(cache, "FileLock", Busy)
+    assert command(*SMALL).results[0]["seconds"]["total"] < 1000 == late[0]
+
+
+def test_an_interrupted_forced_sweep_keeps_what_it_redid(command, monkeypatch):
+    sweep = "-m", "seed=0,1", "force=true", *SMALL
+    stop_at(monkeypatch, GNTKMethod, "_stack", 2, Interrupted(130))
+    assert command(*sweep).status == 130
+    assert [result["reused"] for result in command(*sweep).results] == [False, True, False]
+
+
+def test_a_failure_while_saving_the_model_keeps_the_folds(command, monkeypatch):
+    stop_at(monkeypatch, GNTKMethod, "model", 1, RuntimeError())
+    assert command("save_model=true", *SMALL).status != 0
+    assert command("save_model=true", *SMALL).results[-1]["resumed"]
 
 
 def test_a_damaged_checkpoint_is_not_used(tmp_path, caplog):

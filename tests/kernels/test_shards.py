@@ -7,9 +7,14 @@ from gntk_bench.data.motifs import MotifSource
 from gntk_bench.errors import InputError
 from gntk_bench.kernels import filling, tiling
 from gntk_bench.kernels.backends import select_backend
+from gntk_bench.kernels.cache import StackCache
 from gntk_bench.kernels.gntk import gram_shard, gram_stack
-from gntk_bench.kernels.tile_log import TileLog
+from gntk_bench.kernels.tile_log import OptionalTileLog, TileLog
 from gntk_bench.kernels.tiling import Shard
+from gntk_bench.methods.classifiers import SVM
+from gntk_bench.methods.gntk import GNTKMethod
+from gntk_bench.methods.kernel_method import KernelOptions
+from gntk_bench.methods.search import Search
 from tests.samples import assert_same_gram
 
 ARCH = Architecture(blocks=3, jumping_knowledge=True)
@@ -30,7 +35,7 @@ def shard(graphs, folder, index, count, backend="numba", memory_gb=None):
 def test_shards_with_unlike_budgets_merge_into_the_whole_matrix(
     graphs, tmp_path, backend, computed_tiles
 ):
-    complete = [shard(graphs, tmp_path, k, 3, backend, gb) for k, gb in enumerate((1, 0.01, 4))]
+    complete = [shard(graphs, tmp_path, k, 3, backend, gb) for k, gb in enumerate((0.01, 1, 4))]
     assert (complete, computed_tiles() > 3) == ([False, False, True], True)
     engine = select_backend(backend)
     merged = gram_stack([graphs], ARCH, engine, READOUTS, log=TileLog(tmp_path)).full(0)
@@ -60,6 +65,32 @@ def test_damaged_tiles_are_recomputed(graphs, tmp_path, damage, caplog):
     merged = gram_stack([graphs], ARCH, engine, READOUTS, log=TileLog(tmp_path)).full(0)
     assert "damaged" in caplog.text
     torch.testing.assert_close(merged, gram_stack([graphs], ARCH, engine, READOUTS).full(0))
+
+
+def test_stored_limits_never_exceed_a_jobs_memory(tmp_path):
+    large, small = tiling.Limits(900, 300), tiling.Limits(30, 20)
+    TileLog(tmp_path).agree_on(large, budget=100)
+    with pytest.raises(InputError, match="memory_gb"):
+        TileLog(tmp_path).agree_on(small, budget=1)
+    assert OptionalTileLog(tmp_path).agree_on(small, budget=1) == small
+
+
+def test_a_shard_that_was_first_on_one_pass_and_last_on_another_merges(
+    graphs, tmp_path, monkeypatch
+):
+    def method():
+        search = Search(ARCH, {"mlp_layers": [1, 2]})
+        return GNTKMethod(search, KernelOptions(SVM()), select_backend(), StackCache(tmp_path))
+
+    def overtaken(graphs, arch, *rest):
+        if arch.mlp_layers == 2 and rest[3].index == 0:
+            verdicts.append(method().prepare_shard(graphs, 1, 2))
+        return gram_shard(graphs, arch, *rest)
+
+    verdicts = []
+    monkeypatch.setattr("gntk_bench.methods.gntk.gram_shard", overtaken)
+    verdicts.append(method().prepare_shard(graphs, 0, 2))
+    assert verdicts == [False, True]
 
 
 def test_a_shard_beyond_the_count_is_refused():

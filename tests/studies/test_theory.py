@@ -7,10 +7,12 @@ from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.data.motifs import MotifSource
 from gntk_bench.evaluation.bound import Bound
 from gntk_bench.evaluation.method import Problem
-from gntk_bench.evaluation.tasks import Task
+from gntk_bench.evaluation.tasks import Task, TaskOptions
 from gntk_bench.evaluation.timing import Clock
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.methods.search import Search
+from gntk_bench.methods.twin import TwinMethod
+from gntk_bench.networks.recipe import Recipe
 from gntk_bench.studies.theory import SIMPLE_GNN, Theory
 from gntk_bench.studies.width import Width, kernel_descent
 from tests.samples import assert_same_gram, random_graphs
@@ -74,7 +76,10 @@ def test_the_closed_form_is_the_kernels_gradient_descent():
 
 def test_wider_twins_come_closer_to_the_kernels_descent():
     search, cpu = Search(Architecture(blocks=1, bias_std=1), {}), {"accelerator": "cpu"}
-    study = Width(search, cpu, select_backend(), 0, [8, 1024], seeds=4, steps=20)
+    twin = TwinMethod(search, Recipe(), cpu, select_backend(), step_size=0.25)
+    study = Width(
+        twin, TaskOptions(), search, cpu, select_backend(), 0, [8, 1024], seeds=4, steps=20
+    )
     found = study.run(MotifSource(15).load().graphs, Clock(torch.device("cpu")))
     assert found.metrics["slope"] < -0.3
     assert found.metrics["gap"] < 0.1

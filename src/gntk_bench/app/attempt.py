@@ -4,6 +4,7 @@ import logging
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -97,13 +98,16 @@ class Attempt:
         if settings["save_model"]:
             log.info("  saved %s, also as runs:/%s/model", os.path.relpath(model), result["run_id"])
         if unwritten:
-            raise InputError(f"the result is in MLflow, but not in {self._folder}: {unwritten}")
+            raise InputError(
+                f"the result is in MLflow, but a copy could not be written: {unwritten}"
+            )
 
     def _write(self, result: Record) -> OSError | None:
         """A full disk must not keep the result from the store, which may be on another."""
-        try:
-            self._ledger.keep(result)
-            write_record(self._folder / RESULT, result)
-        except OSError as error:
-            return error
-        return None
+        failure = None
+        for write in (self._ledger.keep, partial(write_record, self._folder / RESULT)):
+            try:
+                write(result)
+            except OSError as error:
+                failure = error
+        return failure

@@ -96,7 +96,7 @@ def build_job(settings: Settings, progress: bool) -> Job:
     source, task = build_source(settings["dataset"]), TaskOptions(**settings["task"])
     method = construct("method", settings["method"], offered)
     study = settings["study"] and construct(
-        "study", settings["study"], offered | {"method": method}
+        "study", settings["study"], offered | {"method": method, "task": task}
     )
     if settings["save_model"] and (study or not method.saveable):
         raise ImpossibleError("only gntk, gnn and twin can be saved: set save_model=false")

@@ -68,6 +68,7 @@ class Experiment:
         """After `load`: the result, less what only Hydra and MLflow know."""
         job, task, clock = self._job, self._task, self._clock
         log.info("  preparing: %s on %s", job.method.backend, job.method.device)
+        job.method.author = checkpoint.author()
         job.method.prepare(self._graphs.without_labels(), task, clock)
         contest = self._contest = Contest(
             *(job.method, task, self._targets, job.seed, clock),

@@ -1,20 +1,20 @@
 """What makes two jobs the same work."""
 
-import inspect
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from hydra.utils import get_object
 
-from gntk_bench.fingerprints import fingerprint
+from gntk_bench.fingerprints import fingerprint, source_of
 from gntk_bench.kernels.gntk import FORMULA_VERSION
 
 
 def settings_key(settings: Mapping[str, Any]) -> str:
     """A hash of the settings that a job reads, and of the files that hold a user's `_target_`s."""
     own = sorted({path for path in _targets(settings) if not path.startswith("gntk_bench.")})
-    return fingerprint(FORMULA_VERSION, settings, *map(_source, own))[:16]
+    return fingerprint(FORMULA_VERSION, settings, *(source_of(get_object(path)) for path in own))[
+        :16
+    ]
 
 
 def _targets(node: Any) -> Iterator[str]:
@@ -23,11 +23,3 @@ def _targets(node: Any) -> Iterator[str]:
         node = list(node.values())
     for child in node if isinstance(node, list) else ():
         yield from _targets(child)
-
-
-def _source(path: str) -> str:
-    try:
-        file = inspect.getfile(inspect.unwrap(get_object(path)))
-        return Path(file).read_bytes().hex()
-    except (TypeError, OSError):  # built in, or typed at a prompt
-        return path

@@ -13,10 +13,10 @@ from omegaconf import DictConfig, OmegaConf
 from gntk_bench.app.configs import report_hidden_configs
 from gntk_bench.app.messages import explain
 from gntk_bench.app.mirror import Mirror
-from gntk_bench.app.records import FAILURE, SKIPPED, STARTED, write_record
+from gntk_bench.app.records import FAILURE, RESULT, SKIPPED, STARTED, write_record
 from gntk_bench.app.sweep import INVOCATION, PARENT_RUN, public
 from gntk_bench.app.tracking import Store
-from gntk_bench.errors import ImpossibleError
+from gntk_bench.errors import ImpossibleError, InputError
 from gntk_bench.reporting.summary import describe_job
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def run_job(config: DictConfig) -> None:
     mirror = Mirror(config.tracking, hydra.runtime.cwd)
     header = _header(hydra, mirror.experiment)
     log.info("%s", describe_job(header))
-    for earlier in (FAILURE, SKIPPED):
+    for earlier in (RESULT, FAILURE, SKIPPED):
         (folder / earlier).unlink(missing_ok=True)
     write_record(folder / STARTED, header)
     logging.captureWarnings(True)
@@ -42,6 +42,10 @@ def run_job(config: DictConfig) -> None:
 
         mirror.ask(Store.close_abandoned)  # a requeued job has no sweep start to do this
         report_hidden_configs(hydra.runtime)
+        if header["entry"] and {"method", "arch"} & {
+            o.partition("=")[0] for o in hydra.overrides.task
+        }:
+            raise InputError(f"entry={header['entry']} sets method and arch: drop it, or them")
         settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         del settings["tracking"], settings["presets"]  # the URI may hold a password
         with share_of_machine(settings["threads"], hydra.launcher, mirror.ledger):
@@ -49,6 +53,7 @@ def run_job(config: DictConfig) -> None:
     except Exception as error:
         if in_sweep and isinstance(error, ImpossibleError):
             log.info("  skipped: %s", error)
+            mirror.discard()
             write_record(folder / SKIPPED, header | {"reason": str(error)})
         else:
             _fail(error, header, folder, mirror, aloud=in_sweep)

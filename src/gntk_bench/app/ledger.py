@@ -3,11 +3,12 @@
 Locks are the operating system's, so a process that is killed lets go of its own.
 """
 
+import hashlib
 import json
 import logging
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,13 @@ class Ledger:
     def keep(self, result: dict[str, Any]) -> None:
         """Hold a result until the store has it."""
         write_record(self._folder("unlogged") / f"{result['job']}.json", result)
-        shutil.rmtree(self.checkpoints(result["job"]), ignore_errors=True)
+
+    def has_kept(self, job: str) -> bool:
+        return (self.root / f"unlogged/{job}.json").is_file()
+
+    def forced(self, overrides: Sequence[str]) -> Path:
+        """Where a command with `force=true` keeps its id, until it has run to its end."""
+        return self._folder("forced") / hashlib.sha256(repr(list(overrides)).encode()).hexdigest()
 
     def mark_logged(self, job: str) -> None:
         with suppress(FileNotFoundError):

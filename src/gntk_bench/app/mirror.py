@@ -55,9 +55,11 @@ class Mirror:
         try:
             self.store.log_result(result)
         except Exception as error:
-            raise InputError(
-                f"the result is not in MLflow ({first_line(error)}): `gntk-bench sync` will log it"
-            ) from error
+            kept = self.ledger.has_kept(result["job"])
+            way = (
+                "`gntk-bench sync` will log it" if kept else "the same command will resume the job"
+            )
+            raise InputError(f"the result is not in MLflow ({first_line(error)}): {way}") from error
         self.ledger.mark_logged(result["job"])
         if result["run_id"] == self.run_id:
             self._leave(closed=True)
@@ -76,6 +78,12 @@ class Mirror:
             except Exception as error:
                 log.debug("the run could not be closed: %s", error)
         self._leave(closed)
+
+    def discard(self) -> None:
+        """For a job that turns out to be impossible only once it has its data."""
+        self.close("KILLED")
+        if run_id := self.run_id:
+            self.ask(lambda store: store.client.delete_run(run_id))
 
     def _leave(self, closed: bool) -> None:
         if self._presence:

@@ -37,13 +37,18 @@ class Endings:
 
     results: list[dict[str, Any]]
     others: list[dict[str, Any]]
+    jobs: int
 
     @classmethod
     def read(cls, folder: Path, invocation: str, nested: bool) -> "Endings":
+        jobs: set[Path] = set()
+
         def records(name: str) -> list[dict[str, Any]]:
             paths = folder.rglob(name) if nested else folder.glob(name)
-            ordered = sorted(paths, key=lambda path: (len(str(path)), path))
-            return [r for r in map(read_record, ordered) if r["invocation"] == invocation]
+            found = {p: read_record(p) for p in sorted(paths, key=lambda p: (len(str(p)), p))}
+            ours = {path.parent: r for path, r in found.items() if r["invocation"] == invocation}
+            jobs.update(ours)
+            return list(ours.values())
 
         stopped = {"status": "unfinished", "reason": "stopped before it could leave a record"}
         others = [
@@ -51,7 +56,7 @@ class Endings:
             *(r | {"status": "failed", "reason": r["error"]} for r in records(FAILURE)),
             *(r | stopped for r in records(STARTED)),
         ]
-        return cls(records(RESULT), others)
+        return cls(records(RESULT), others, len(jobs))
 
     @property
     def failures(self) -> list[dict[str, Any]]:

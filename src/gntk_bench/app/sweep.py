@@ -33,6 +33,13 @@ class Invocation:
         hydra = config.hydra
         self._folder = Path(hydra.sweep.dir if is_sweep else hydra.run.dir)
         self._mirror = mirror = Mirror(config.tracking, hydra.runtime.cwd)
+        self._forced = None
+        if "force=true" in map(str.lower, hydra.overrides.task):
+            # Run again after an interruption, it is the same invocation, and keeps what it redid.
+            self._forced = mirror.ledger.forced(hydra.overrides.task)
+            if self._forced.exists():
+                self._id = self._forced.read_text() or self._id
+            self._forced.write_text(self._id)
         os.environ[INVOCATION] = self._id
         uri = resolve_uri(config.tracking.uri, hydra.runtime.cwd)
         if not is_server(uri):  # a server may come back; a bad path or scheme will not
@@ -54,6 +61,8 @@ class Invocation:
         interrupted = isinstance(error, Interrupted)
         if interrupted and self._is_sweep:
             stop_submitted_jobs(self._config.hydra.launcher)
+        if self._forced and not error:
+            self._forced.unlink(missing_ok=True)
         endings = Endings.read(self._folder, self._id, nested=self._is_sweep)
         failures, listed = endings.failures, endings.others if self._is_sweep else []
         if tables := closing_tables(endings.results, listed):
@@ -69,7 +78,7 @@ class Invocation:
             self._mirror.close(status)
         if not failures or not self._is_sweep:
             return failures[0]["reason"] if failures else None
-        count = f"{len(failures)} of {len(endings.results) + len(endings.others)} jobs failed"
+        count = f"{len(failures)} of {endings.jobs} jobs failed"
         return f"{count}; the first was {describe_job(failures[0])}: {failures[0]['reason']}"
 
     def _attach_report(self, results: list[dict[str, Any]]) -> None:

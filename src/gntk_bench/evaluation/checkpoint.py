@@ -3,7 +3,9 @@
 import logging
 import pickle
 import time
+import uuid
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,6 +58,16 @@ class Checkpoint:
     def __init__(self, folder: Path) -> None:
         self._path = folder / f"progress-v{FORMAT}"
         self._due, self._warned = 0.0, False
+
+    def author(self) -> str | None:
+        """A name that lasts from a job's first attempt until it has finished."""
+        path = self._path.with_name("author")
+        with suppress(OSError):
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(uuid.uuid4().hex)
+            return path.read_text()
+        return None
 
     def read(self) -> Progress | None:
         if not self._path.exists():

@@ -66,6 +66,7 @@ class Method(ABC):
         notes: what the user should know about the result.
         cached: a record of each piece of work that was read from the cache and not done.
         machines: the hardware and threads of earlier attempts and shards whose time is counted.
+        author: names this job's work in the cache, so that it knows its own if it is resumed.
     """
 
     saveable = False  # whether `Fitted.export` gives a model
@@ -76,6 +77,7 @@ class Method(ABC):
         self.notes: list[str] = []
         self.cached: list[dict[str, Any]] = []
         self.machines: list[dict[str, Any]] = []
+        self.author: str | None = None
 
     @abstractmethod
     def prepare(self, graphs: GraphSet, task: Task, clock: Clock) -> None:

@@ -28,6 +28,13 @@ class Clock:
         finally:
             self.seconds[name] += self.now() - start
 
+    @contextmanager
+    def paused(self, name: str) -> Iterator[None]:
+        """Within the stage `name`, time that is not this job's work."""
+        start = self.now()
+        yield
+        self.seconds[name] -= self.now() - start
+
     def lap(self, name: str, items: Iterable[Item]) -> Iterator[Item]:
         """Like a stage round a loop over `items`, but `seconds` is up to date at every item."""
         last = self.now()

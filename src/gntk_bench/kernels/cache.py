@@ -5,6 +5,7 @@ import logging
 import shutil
 import zlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,12 +41,19 @@ class StackCache:
 
     folder: Path
 
-    def get(self, key: str, depth: int, compute: Callable[[], Stack]) -> tuple[Stack, bool]:
+    def get(
+        self,
+        key: str,
+        depth: int,
+        compute: Callable[[], Stack],
+        waiting: Callable[[], AbstractContextManager[Any]] = nullcontext,
+    ) -> tuple[Stack, bool]:
         """A stack that reaches `depth` or further, and whether it was already there."""
         home = self._home(key)
         try:
             home.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(home / "lock").acquire()  # a second job waits, and then reads
+            with waiting():  # for another job that computes it, and then this one reads
+                lock = FileLock(home / "lock").acquire()
         except OSError as error:
             log.warning(_NOT_CACHED, self.folder, error)
             return compute(), False

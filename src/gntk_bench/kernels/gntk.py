@@ -161,7 +161,7 @@ def _plan(
     arch.require_kernel()
     whole, representatives = zip(*(compress(graphs, arch) for graphs in sides), strict=True)
     limits = tiling.limits(backend, whole, arch.blocks, shards)
-    limits = log.agree_on(limits) if log else limits
+    limits = log.agree_on(limits, backend.budget) if log else limits
     pieces = [split_large(side, limits.piece, arch.blocks) for side in whole]
     tiling.require_room(pieces, arch, len(readouts), backend)
     panels = [replace(_lay_out(side, arch, backend, limits), tangent=tangent) for side in pieces]

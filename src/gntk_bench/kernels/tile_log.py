@@ -19,6 +19,7 @@ import torch
 from filelock import FileLock
 
 from gntk_bench.devices import machine
+from gntk_bench.errors import InputError
 from gntk_bench.files import whole_or_absent
 from gntk_bench.kernels.tiling import Limits
 
@@ -41,15 +42,28 @@ class TileLog:
         self._unwritten: dict[str, torch.Tensor] = {}
         self._layout, self._since = "", time.perf_counter()
 
-    def agree_on(self, limits: Limits) -> Limits:
+    def agree_on(self, limits: Limits, budget: int) -> Limits:
         """The first job's limits. They follow its thread count, and all must cut the same tiles."""
         self.folder.mkdir(parents=True, exist_ok=True)
         path = self.folder / "limits.json"
         with FileLock(self.folder / "lock"):
-            with suppress(OSError, ValueError, TypeError):
-                return Limits(**json.loads(path.read_text()))
-            path.write_text(json.dumps(asdict(limits)))
+            try:
+                stored = json.loads(path.read_text())
+                first_limits, first_budget = Limits(**stored["limits"]), stored["budget"]
+            except (OSError, ValueError, TypeError, KeyError):
+                pass
+            else:
+                if first_budget <= budget:
+                    return first_limits
+                self._on_smaller_budget(first_budget)
+            path.write_text(json.dumps({"limits": asdict(limits), "budget": budget}))
         return limits
+
+    def _on_smaller_budget(self, first_budget: int) -> None:
+        raise InputError(
+            f"other shards cut their tiles for backend.memory_gb={first_budget / 1e9:g}: "
+            f"use that, or delete {self.folder} and run them all again"
+        )
 
     def restore(self, layout: str) -> Iterator[tuple[int, np.ndarray]]:
         """Each stored tile of this layout. Tiles added from now on belong to it too."""
@@ -92,10 +106,13 @@ class TileLog:
 class OptionalTileLog(TileLog):
     """For a job that computes the whole stack: a full disk costs it only the means to resume."""
 
-    def agree_on(self, limits: Limits) -> Limits:
+    def agree_on(self, limits: Limits, budget: int) -> Limits:
         with suppress(OSError):
-            return super().agree_on(limits)
+            return super().agree_on(limits, budget)
         return limits
+
+    def _on_smaller_budget(self, first_budget: int) -> None:
+        """The earlier attempt may have died for want of memory, so this one cuts its own tiles."""
 
     def write(self) -> None:
         with suppress(OSError):  # the cache warns, when it fails to store the stack

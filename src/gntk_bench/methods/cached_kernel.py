@@ -9,7 +9,7 @@ import torch
 
 from gntk_bench.errors import InputError
 from gntk_bench.evaluation.timing import Clock
-from gntk_bench.fingerprints import fingerprint
+from gntk_bench.fingerprints import fingerprint, source_of
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.cache import StackCache
 from gntk_bench.kernels.gntk import FORMULA_VERSION
@@ -47,6 +47,7 @@ class CachedKernel(KernelMethod):
 
         with clock.stage("kernel"):
             kind = f"{type(self).__module__}.{type(self).__name__}"
+            kind += "" if kind.startswith("gntk_bench.") else source_of(type(self))
             key = fingerprint(kind, FORMULA_VERSION, graphs, self.values, self._fixed)
             self._stack = self._cached(key, len(self.values), compute, clock)
 

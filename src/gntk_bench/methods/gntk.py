@@ -42,22 +42,32 @@ class GNTKMethod(KernelMethod):
         self._stacks: dict[Architecture, Stack] = {}
 
     def prepare_shard(self, graphs: GraphSet, index: int, count: int) -> bool:
-        cache, complete = self._cache, True
+        cache, shard = self._cache, Shard(index, count)
         if cache is None:
             raise InputError("shards meet in the cache: set cache.enabled=true")
-        warm_up(self._engine, self._architectures[0])
-        for arch in self._passes():
+
+        def do_my_part(arch: Architecture) -> bool:
             entry = self._key(graphs, arch), arch.blocks
             try:
-                if not cache.has(*entry):
-                    log, shard = TileLog(cache.tiles(*entry)), Shard(index, count)
-                    complete &= gram_shard(
-                        graphs, arch, self._engine, _depths(arch), log, shard, self.tangent
-                    )
+                return cache.has(*entry) or gram_shard(
+                    graphs,
+                    arch,
+                    self._engine,
+                    _depths(arch),
+                    TileLog(cache.tiles(*entry)),
+                    shard,
+                    self.tangent,
+                )
             except FileNotFoundError:  # another job has merged the tiles meanwhile
                 if not cache.has(*entry):
                     raise
-        return complete
+                return True
+
+        warm_up(self._engine, self._architectures[0])
+        *earlier, last = self._passes()
+        unfinished = [arch for arch in earlier if not do_my_part(arch)]
+        # Other shards may have finished those since, and seen this one still at work.
+        return do_my_part(last) and all(map(do_my_part, unfinished))
 
     def compute(self, graphs: GraphSet, clock: Clock) -> None:
         with clock.stage("compile"):

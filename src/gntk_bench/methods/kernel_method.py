@@ -157,10 +157,16 @@ class KernelMethod(Method):
             credited = clock.seconds["kernel"] - before  # for work of other attempts and shards
             seconds = round(clock.now() - start + credited, 4)
             origin = {"seconds": seconds, "blocks": depth, **this_machine(self.device)}
-            return Stack(values, positions, origin)
+            return Stack(values, positions, origin | {"by": self.author})
 
-        stack, was_cached = self._cache.get(key, depth, timed) if self._cache else (timed(), False)
-        self.cached += [stack.origin] if was_cached else []
+        if self._cache is None:
+            return timed()
+        stack, was_cached = self._cache.get(key, depth, timed, lambda: clock.paused("kernel"))
+        if was_cached and self.author and stack.origin.get("by") == self.author:
+            clock.seconds["kernel"] += stack.origin["seconds"]
+            self.machines.append({name: stack.origin[name] for name in ("hardware", "threads")})
+        elif was_cached:
+            self.cached.append(stack.origin)
         return stack
 
     def _path(

@@ -49,7 +49,7 @@ class TwinMethod(GNNMethod):
         require_number("method.step_size", step_size, above=0, below=2)
         if batch_size is not None:
             require_integer("method.batch_size", batch_size)
-        self._engine, self._step_size, self._batch_size = backend, step_size, batch_size
+        self._engine, self.step_size, self._batch_size = backend, step_size, batch_size
         self._kernel: tuple[int, GramStack] | None = None
 
     @property
@@ -75,7 +75,7 @@ class TwinMethod(GNNMethod):
         rows = kernel.positions[0][-1, problem.train]
         root = np.sqrt(self.task.weights(problem.targets) / len(rows))
         hessian = root[:, None] * kernel.values[0].cpu().numpy()[np.ix_(rows, rows)] * root
-        return self._step_size / (_largest_eigenvalue(hessian) or 1.0)
+        return self.step_size / (_largest_eigenvalue(hessian) or 1.0)
 
     def _kernel_of(self, family: int) -> GramStack:
         if self._kernel is None or self._kernel[0] != family:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import prod
 from typing import Any, TypeVar
 
 from gntk_bench.reporting.published import published
@@ -13,6 +14,7 @@ from gntk_bench.reporting.summary import Result, dataset_name, flatten, machines
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
+_INCIDENTAL = ("job", "threads", "device", "cache", "classifier.count", "protocol.")
 _GROUPS_BEHIND = {"search": ("search", "arch"), "kernel_options": ("classifier",)}
 
 
@@ -57,6 +59,11 @@ class Run:
         return machines(self.result)
 
     @property
+    def settings(self) -> str:
+        """The same for one model, whatever its protocol."""
+        return json.dumps([model_name(self.result), _without(_settings(self.result), _INCIDENTAL)])
+
+    @property
     def published(self) -> str:
         config, params = self.result["config"], self.result["params"]
         is_theirs = config["dataset"]["_target_"].endswith(".PaperSource")
@@ -79,12 +86,27 @@ def name_runs(results: Sequence[Result]) -> list[Run]:
     places = dict(zip(map(id, results), zip(data, protocols, strict=True), strict=True))
     suffixes = {}
     for alike in group(results, model_name).values():
-        rivals = group(alike, lambda result: places[id(result)]).values()
-        keys = _telling_keys([list(map(_settings, some)) for some in rivals])
-        for result in alike:
-            settings = _settings(result)
-            suffixes[id(result)] = "".join(f" {k}={settings[k]}" for k in keys if k in settings)
+        settings = {id(result): _settings(result) for result in alike}
+        pairs = []
+        for a, b in combinations(alike, 2):
+            free = _may_differ(places[id(a)], places[id(b)], is_entry=bool(a["entry"]))
+            pairs.append([_without(settings[id(result)], free) for result in (a, b)])
+        keys = _telling_keys(pairs)
+        for place, found in settings.items():
+            suffixes[place] = "".join(f" {key}={found[key]}" for key in keys if key in found)
     return [Run(r, *places[id(r)], model_name(r) + suffixes[id(r)]) for r in results]
+
+
+def _may_differ(first: tuple[str, str], second: tuple[str, str], is_entry: bool) -> tuple[str, ...]:
+    """The settings in which runs with these data and protocols can differ, and be one model."""
+    if first == second:
+        return ()
+    by_data = ("arch.", "method.") if is_entry and first[0] != second[0] else ()
+    return *_INCIDENTAL, *by_data
+
+
+def _without(settings: dict[str, str], prefixes: tuple[str, ...]) -> dict[str, str]:
+    return {key: value for key, value in settings.items() if not key.startswith(prefixes)}
 
 
 def _names(
@@ -116,7 +138,10 @@ def _settings(result: Result) -> dict[str, str]:
     """What may tell two runs of one model apart, the most telling first."""
     config, reads = result["config"], result["reads"]
     groups = ["method", *(g for name in reads for g in _GROUPS_BEHIND.get(name, (name,)))]
-    found: dict[str, Any] = {"candidates": result["candidates"]} if config["search"] else {}
+    found: dict[str, Any] = {}
+    if "search" in reads:
+        config = config | {"arch": _without(config["arch"], tuple(config["search"]))}
+        found["architectures"] = prod(map(len, config["search"].values()))
     found |= flatten({name: config[name] for name in (*groups, "seed", "threads")})
     if "kernel_options" in reads:
         found["protocol.scalings"] = config["protocol"]["scalings"]
@@ -130,13 +155,13 @@ def _settings(result: Result) -> dict[str, str]:
     }
 
 
-def _telling_keys(groups: list[list[dict[str, str]]]) -> list[str]:
-    """A few keys that tell apart the members of each group."""
-    pairs = [pair for members in groups for pair in combinations(members, 2)]
+def _telling_keys(pairs: list[list[dict[str, str]]]) -> list[str]:
+    """A few keys that tell apart the two of each pair, unless they are the same."""
+    pairs = [[a, b] for a, b in pairs if a != b]
     chosen = []
     while pairs:
         told = Counter(k for a, b in pairs for k in a | b if k != "job" and a.get(k) != b.get(k))
         # Among equals, the first that sets a budget says more than one that follows from it.
         chosen.append(max(told, key=lambda k: (told[k], k.endswith("epochs"))) if told else "job")
-        pairs = [(a, b) for a, b in pairs if told and a.get(chosen[-1]) == b.get(chosen[-1])]
+        pairs = [[a, b] for a, b in pairs if told and a.get(chosen[-1]) == b.get(chosen[-1])]
     return chosen

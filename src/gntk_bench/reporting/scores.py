@@ -52,7 +52,7 @@ def gap_table(runs: Sequence[Run]) -> Table:
             *(_plain(r.score, r) for r in (a, b)),
             _signed(a.score - b.score, a),
         ]
-        for alike in group(runs, lambda run: (run.data, run.model)).values()
+        for alike in group(runs, lambda run: (run.data, run.settings)).values()
         for a, b in permutations(alike, 2)
         if a.result["selected_on_test"] and not b.result["selected_on_test"]
     ]

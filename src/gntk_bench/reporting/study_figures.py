@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gntk_bench.reporting.figures import Plot, panels
-from gntk_bench.reporting.summary import Result, dataset_name, model_name
+from gntk_bench.reporting.summary import Result, dataset_name, study_subject
 
 
 def study_plots(results: Sequence[Result]) -> Iterator[Plot]:
@@ -14,7 +14,7 @@ def study_plots(results: Sequence[Result]) -> Iterator[Plot]:
     for number, result in enumerate((r for r in results if r["study"] in drawers), start=1):
         columns = {key: np.array([row[key] for row in result["rows"]]) for key in result["rows"][0]}
         figure, caption = drawers[result["study"]](columns)
-        subject = f"{dataset_name(result)}: {model_name(result)}"
+        subject = f"{dataset_name(result)}: {study_subject(result, results)}"
         figure.suptitle(subject, fontsize=10, parse_math=False)
         yield Plot(
             f"{result['study']}-{number}", f"{result['study'].title()} study", caption, figure

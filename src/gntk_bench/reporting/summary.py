@@ -55,12 +55,24 @@ def closing_tables(results: Sequence[Result], others: Sequence[Result]) -> str:
 
 def study_rows(results: Sequence[Result]) -> list[dict[str, Any]]:
     """The rows of runs of one study, each with what it was found for. Repeated work shows once."""
-    distinct = {result["job"]: result for result in reversed(results)}
+    distinct = list({result["job"]: result for result in reversed(results)}.values())[::-1]
     return [
-        {"dataset": dataset_name(result), "model": model_name(result), **row}
-        for result in reversed(distinct.values())
+        {"dataset": dataset_name(result), "model": study_subject(result, distinct), **row}
+        for result in distinct
         for row in result["rows"]
     ]
+
+
+def study_subject(result: Result, others: Sequence[Result]) -> str:
+    """The model, with any settings that tell this run from others of that model on its data."""
+
+    def kind(run: Result) -> tuple[str, ...]:
+        return run["study"], dataset_name(run), model_name(run)
+
+    own = flatten(result["config"])
+    rivals = [flatten(other["config"]) for other in others if kind(other) == kind(result)]
+    varied = [key for key in own if any(rival.get(key) != own[key] for rival in rivals)]
+    return " ".join([model_name(result), *(f"{key}={own[key]}" for key in varied)])
 
 
 def dataset_name(result: Result) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gntk_bench.errors import InputError, require_integer
-from gntk_bench.evaluation.method import Problem
+from gntk_bench.errors import ImpossibleError, InputError, require_integer
+from gntk_bench.evaluation.method import Method, Problem
 from gntk_bench.evaluation.tasks import Task, TaskOptions
 from gntk_bench.evaluation.timing import Clock
 from gntk_bench.graphs import GraphSet
@@ -24,6 +24,8 @@ class Width(Study):
 
     def __init__(
         self,
+        method: Method,
+        task: TaskOptions,
         search: Search,
         trainer: Mapping[str, Any],
         backend: Backend,
@@ -32,21 +34,31 @@ class Width(Study):
         seeds: int,
         steps: int,
     ) -> None:
-        if search.grid:
-            raise InputError("the width study takes one architecture: use search=fixed")
+        if (
+            not isinstance(method, TwinMethod)
+            or method.batch_size
+            or search.grid
+            or task.class_weight
+        ):
+            raise ImpossibleError(
+                "the width study needs method=twin, in full batches, with search=fixed "
+                "and no class weights"
+            )
         if len(set(widths)) < 2:
             raise InputError(f"study.widths must be two or more widths; got {list(widths)}")
         require_integer("study.seeds", seeds)
         require_integer("study.steps", steps)
         recipes = (Recipe(width=width, epochs=1, steps_per_epoch=steps) for width in widths)
-        self._twins = [TwinMethod(search, recipe, trainer, backend) for recipe in recipes]
-        self._arch, self._backend = search.base, backend
+        self._twins = [
+            TwinMethod(search, recipe, trainer, backend, method.step_size) for recipe in recipes
+        ]
+        self._arch, self._backend, self._task = search.base, backend, task
         self._seed, self._seeds, self._steps = seed, seeds, steps
 
     def run(self, graphs: GraphSet, clock: Clock) -> Findings:
         if graphs.labels is None or len(graphs) < 5:
             raise InputError("the width study needs five or more graphs, with labels")
-        task, targets = TaskOptions().resolve(graphs.labels)
+        task, targets = self._task.resolve(graphs.labels)
         order = np.random.default_rng(self._seed).permutation(len(graphs))
         test, train = np.split(order, [len(graphs) // 5])
         problem, rows = Problem(train, targets[train], test, self._seed), []
