@@ -88,6 +88,13 @@ class GraphSet:
     def notes(self) -> tuple[str, ...]:
         return self.origin.notes
 
+    @property
+    def kept_rows(self) -> np.ndarray:
+        """For each row of the input, whether it became a graph."""
+        kept = np.ones(len(self) + len(self.origin.skipped), dtype=bool)
+        kept[list(self.origin.skipped)] = False
+        return kept
+
     def without_labels(self) -> "GraphSet":
         return replace(self, labels=None, columns={}, origin=replace(self.origin, skipped_cells={}))
 

@@ -79,9 +79,7 @@ def _duplicates(graphs: GraphSet) -> list[tuple[str, str]]:
     conflicts, lost = label_conflicts(groups, graphs.labels)
     if not conflicts:
         return [*rows, ("label conflicts", "none")]
-    input_rows = np.setdiff1d(
-        np.arange(len(graphs) + len(graphs.origin.skipped)), list(graphs.origin.skipped)
-    )
+    input_rows = np.flatnonzero(graphs.kept_rows)
     example = _some([str(row + 1) for row in input_rows[min(conflicts, key=len)]])
     text = (
         f"{len(conflicts):,} groups of duplicates have several labels, so at least {lost:,} graphs "

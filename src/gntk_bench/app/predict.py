@@ -67,8 +67,8 @@ def prediction_table(saved: "SavedModel", graphs: "GraphSet") -> "pd.DataFrame":
     found: dict[str, Any] = {"prediction": saved.task.predictions(scores)}
     found |= {f"score_{name}": scores[:, k] for k, name in enumerate(saved.task.classes or ())}
     taken = {"row", "error", *found}
-    rows = pd.RangeIndex(len(graphs) + len(skipped))
-    read = rows.difference(list(skipped))
+    rows = pd.RangeIndex(len(graphs.kept_rows))
+    read = rows[graphs.kept_rows]
     given = pd.DataFrame(dict(graphs.columns), index=read, dtype=object).reindex(rows)
     for row, cells in graphs.origin.skipped_cells.items():
         given.loc[row, list(cells)] = list(cells.values())

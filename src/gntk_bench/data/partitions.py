@@ -26,14 +26,14 @@ _ROLES = {
 def values_for(graphs: GraphSet, name: str, option: str) -> np.ndarray:
     """One word for each graph, from a column of its table or from a file of that name."""
     if Path(name).expanduser().is_file() or not graphs.columns:
-        rows = _input_rows(graphs)
+        rows = graphs.kept_rows
         names = list(graphs.columns["file"]) if "file" in graphs.columns and rows.all() else None
         table, column = read_labels(one_file(name), len(rows), names, usual=_USUAL_NAMES[option])
         values = np.array(table.columns[column])[rows]
     else:
         values = graphs.columns[find_name(list(graphs.columns), name, option, "the data")]
     for position in np.flatnonzero([is_missing(value) for value in values]):
-        row = np.flatnonzero(_input_rows(graphs))[position] + 1
+        row = np.flatnonzero(graphs.kept_rows)[position] + 1
         raise InputError(f"{name}, which {option} names, has no value for row {row}")
     return values.astype(str)
 
@@ -63,19 +63,12 @@ def read_partitions(graphs: GraphSet, name: str) -> list[Partition]:
     return [fold | {"train": np.flatnonzero(roles != "test")}]
 
 
-def _input_rows(graphs: GraphSet) -> np.ndarray:
-    """For each row of the input, whether it was kept."""
-    kept = np.ones(len(graphs) + len(graphs.origin.skipped), dtype=bool)
-    kept[list(graphs.origin.skipped)] = False
-    return kept
-
-
 def _from_json(fold: dict[str, Any], graphs: GraphSet, where: str) -> Partition:
     lists = {**fold}
     if "model_selection" in lists:  # Errica et al.'s layout
         (inner,) = lists.pop("model_selection")
         lists |= inner
-    kept = _input_rows(graphs)
+    kept = graphs.kept_rows
     for role, rows in lists.items():
         if role not in ("train", "validation", "test"):
             raise InputError(f"{where}: {role!r} is none of train, validation and test")
