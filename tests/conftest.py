@@ -9,16 +9,23 @@ import torch
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
-# Tests run side by side, and threads that spin while they wait would starve the others.
+# Tests run side by side, and threads that spin while they wait would starve the others. Workers
+# and commands inherit these before they load their libraries.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ["OMP_NUM_THREADS"] = "1"
-    torch.set_num_threads(1)
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
     with suppress(ImportError):  # the variable counts on import, and some tests unset it
         import_module("gntk_bench.kernels.backends.triton_backend")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all the tests that share the sweep, so that it runs once."""
+    for item in items:
+        if "sweep" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("sweep"))
 
 
 def require(available, reason):

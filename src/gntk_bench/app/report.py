@@ -32,9 +32,9 @@ def main(arguments: list[str]) -> None:
         raise InputError(f"the experiment {options.experiment} has no finished job that matches")
     remarks = []
     if missing := len(jobs) - len(results):
-        remarks.append(f"Left out, as failed, stopped, running or unreadable: {missing} runs.")
+        remarks.append(f"Runs left out, as failed, stopped, running or unreadable: {missing}.")
     if waiting := len(Ledger(Path.cwd()).results("unlogged")):
-        remarks.append(f"Not yet in MLflow: {waiting} results. `gntk-bench sync` logs them.")
+        remarks.append(f"Results not yet in MLflow: {waiting}. `gntk-bench sync` logs them.")
 
     from gntk_bench.reporting.report import write_report
 

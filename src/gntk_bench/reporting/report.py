@@ -24,7 +24,7 @@ def write_report(results: Sequence[Result], folder: Path, remarks: Sequence[str]
     distinct = list({result["job"]: result for result in reversed(results)}.values())
     distinct.sort(key=lambda r: (dataset_name(r), r["params"]["protocol"], model_name(r)))
     if repeats := len(results) - len(distinct):
-        remarks = [*remarks, f"Left out, as repeats of a job that is shown: {repeats} results."]
+        remarks = [*remarks, f"Repeats of a job that is shown, left out: {repeats}."]
     parts = [part for part in _parts(distinct) if not isinstance(part, Table) or part.rows]
 
     _remove_earlier(folder)
