@@ -77,7 +77,8 @@ class Attempt:
         self._mirror.start_job(self._header)
         # A forced job starts afresh, but not each time that a cluster requeues it.
         attempt = self._header["invocation"] if settings["force"] else "any"
-        measured = self._experiment.run(Checkpoint(self._ledger.checkpoints(job) / attempt))
+        with self._ledger.room_for_result(job):
+            measured = self._experiment.run(Checkpoint(self._ledger.checkpoints(job) / attempt))
         result = {
             **self._header,
             "job": job,

@@ -6,6 +6,7 @@ Locks are the operating system's, so a process that is killed lets go of its own
 import hashlib
 import json
 import logging
+import os
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,8 @@ from gntk_bench.app.presence import Presence
 from gntk_bench.app.records import read_record, write_record
 
 log = logging.getLogger(__name__)
+
+_RESULT_BYTES = 2**21
 
 
 class Ledger:
@@ -55,6 +58,18 @@ class Ledger:
 
     def checkpoints(self, job: str) -> Path:
         return self.root / "checkpoints" / job
+
+    @contextmanager
+    def room_for_result(self, job: str) -> Iterator[None]:
+        """Hold some disk while a job runs, so that its result fits even if the rest fills."""
+        ballast = self._folder("checkpoints") / job / "ballast"
+        with suppress(OSError):
+            ballast.parent.mkdir(exist_ok=True)
+            ballast.write_bytes(os.urandom(_RESULT_BYTES))  # zeros might be compressed away
+        try:
+            yield
+        finally:
+            ballast.unlink(missing_ok=True)
 
     def keep(self, result: dict[str, Any]) -> None:
         """Hold a result until the store has it."""
