@@ -22,10 +22,10 @@ if not torch.cuda.is_available():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes all the tests that share the sweep, so that it runs once."""
+    """One worker takes all the tests that share a slow fixture, so that it is made once."""
     for item in items:
-        if "sweep" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("sweep"))
+        for shared_fixture in {"sweep", "launch"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(shared_fixture))
 
 
 def require(available, reason):

@@ -1,15 +1,18 @@
 import json
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from subprocess import PIPE
 from unittest import mock
 
 import pytest
+import torch
 
 from gntk_bench.app import cli
 from gntk_bench.app.tracking import Store
@@ -42,32 +45,53 @@ class Done:
         assert all(word in line for word in words), line
 
 
+def environment_in(folder):
+    hidden = ("GNTK_BENCH_DATA", "MLFLOW_TRACKING_URI", "TRITON_INTERPRET")
+    environment = {key: value for key, value in os.environ.items() if key not in hidden}
+    return environment | {"XDG_CACHE_HOME": str(folder / "cache"), "OMP_NUM_THREADS": "1"}
+
+
+def as_typed(folder, *arguments):
+    """The installed command, from a cold start."""
+    command = [Path(sys.executable).with_name("gntk-bench"), *arguments]
+    done = subprocess.run(
+        command, cwd=folder, env=environment_in(folder), capture_output=True, text=True
+    )
+    return Done(done.returncode, done.stdout, done.stderr, folder)
+
+
 class Running:
-    """The real command, as a user types it."""
+    """The command in a process of its own, forked from one that has done its imports."""
 
     def __init__(self, folder, *arguments):
-        hidden = ("GNTK_BENCH_DATA", "MLFLOW_TRACKING_URI", "TRITON_INTERPRET")
-        environment = {key: value for key, value in os.environ.items() if key not in hidden}
-        environment["XDG_CACHE_HOME"] = str(folder / "cache")
-        command = [Path(sys.executable).with_name("gntk-bench"), *arguments]
-        self.folder = folder
-        self.process = subprocess.Popen(
-            command, cwd=folder, env=environment, text=True, stdout=PIPE, stderr=PIPE
+        from tests.app import warm_start
+
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload([warm_start.__name__])
+        self.folder, self._outputs = (
+            folder,
+            [folder / f"{id(self)}.{end}" for end in ("out", "err")],
         )
+        for path in self._outputs:
+            path.touch()
+        settings = folder, arguments, environment_in(folder), self._outputs
+        self.process = context.Process(target=warm_start.run, args=settings)
+        with chdir(Path(__file__).parents[2]), mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
+            self.process.start()  # the server finds `tests` in its first folder
 
     def wait(self):
-        out, err = self.process.communicate(timeout=600)
-        return Done(self.process.returncode, out, err, self.folder)
+        self.process.join(timeout=600)
+        return Done(self.process.exitcode, *map(Path.read_text, self._outputs), self.folder)
 
     def stop(self, number):
-        self.process.send_signal(number)
+        os.kill(self.process.pid, number)
         return self.wait()
 
 
 def wait_until(condition, running):
     deadline = time.monotonic() + 300
     while not condition():
-        assert running.process.poll() is None, running.wait().err
+        assert running.process.is_alive(), running.wait().err
         assert time.monotonic() < deadline
         time.sleep(0.05)
 
@@ -98,7 +122,7 @@ def process(launch, tmp_path, empty_store):
 @pytest.fixture(scope="session")
 def sweep(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sweep")
-    return Running(folder, "-m", "arch=gin,gcn,jk", "method=gnn,gntk", *SMALL).wait()
+    return as_typed(folder, "-m", "arch=gin,gcn,jk", "method=gnn,gntk", *SMALL)
 
 
 @pytest.fixture(scope="session")
@@ -110,8 +134,12 @@ def empty_store(tmp_path_factory):
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys, empty_store):
-    """The command in this process, which spares ten seconds of imports."""
+def command(tmp_path, monkeypatch, capsys, empty_store, request):
+    """The command in this process. Only a test marked `reports` waits for a sweep's figures."""
+    if not request.node.get_closest_marker("reports"):
+        monkeypatch.setattr("gntk_bench.app.sweep.Invocation._attach_report", lambda *_: None)
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(1)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["gntk-bench", *map(str, arguments)])

@@ -34,6 +34,7 @@ def test_every_sweep_has_a_miniature_and_is_listed_with_its_cost():
     assert [name for name in names if f"`{name}`" not in listing] == []
 
 
+@pytest.mark.reports
 @pytest.mark.parametrize("name", MINIATURES)
 def test_a_sweep_runs_in_miniature(command, monkeypatch, shared, tmp_path, name):
     monkeypatch.setenv("GNTK_BENCH_DATA", str(shared / "data"))

@@ -13,12 +13,14 @@ from gntk_bench.app import ui
 from gntk_bench.app.ledger import Ledger
 from gntk_bench.app.resources import share_of_machine
 from gntk_bench.app.tracking import Store
-from tests.app.conftest import SMALL, outcome, wait_until
+from tests.app.conftest import SMALL, as_typed, outcome, wait_until
 
 
-def test_joblib_runs_a_sweep_and_the_same_work_once(process):
+def test_joblib_runs_a_sweep_and_the_same_work_once(tmp_path):
     launcher = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
-    done = process("-m", *launcher, "seed=0,1", "recipe.width=8,16", "backend=torch", *SMALL)
+    done = as_typed(
+        tmp_path, "-m", *launcher, "seed=0,1", "recipe.width=8,16", "backend=torch", *SMALL
+    )
     assert done.status == 0, done.err
     computed = [result for result in done.results if not result["reused"]]
     assert (len(done.results), sorted(r["cache"]["used"] for r in computed)) == (4, [False, True])

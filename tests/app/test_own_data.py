@@ -112,7 +112,7 @@ def test_a_network_ignores_a_bond_type_that_it_never_saw(command, molecules, tmp
 def test_a_saved_model_is_never_overwritten(command, molecules):
     arguments = *molecules, "dataset.target=kind", "hydra.run.dir=job"
     assert command(*arguments).status == 0
-    command(*arguments).assert_one_line_error("model exists")
+    command(*arguments, "force=true").assert_one_line_error("model exists")
 
 
 def test_a_table_with_several_candidates_asks_for_the_target(command, molecules):

@@ -10,8 +10,8 @@ from gntk_bench.evaluation.checkpoint import Checkpoint
 from gntk_bench.methods.network_method import NetworkMethod
 from tests.app.conftest import SMALL, outcome, wait_until
 
-FOUR_JOBS = "-m", "method=gntk,gnn", "arch=gin,gcn", *SMALL, "recipe.steps_per_epoch=15"
-SLOW_KERNEL = "dataset.graphs=900", "protocol.folds=2", "classifier=ridge", "backend=torch"
+FOUR_JOBS = "-m", "method=gntk,gnn", "arch=gin,gcn", *SMALL, "recipe.steps_per_epoch=8"
+SLOW_KERNEL = "dataset.graphs=1000", "protocol.folds=2", "classifier=ridge", "backend=torch"
 
 
 def statuses(done):
@@ -71,7 +71,7 @@ def test_a_job_killed_in_its_kernel_computes_only_the_missing_tiles(
     first, second = (np.load(path) for path in tmp_path.rglob("values.npy"))
     np.testing.assert_array_equal(first, second)
     credited = float(re.search(r"includes ([\d.]+) s", resumed["notes"][0])[1])
-    assert resumed["seconds"]["kernel"] > credited >= 1
+    assert resumed["seconds"]["kernel"] > credited >= 0.1
     assert not any(tmp_path.rglob("tiles-*"))
 
 

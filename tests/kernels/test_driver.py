@@ -145,7 +145,8 @@ def test_the_kernel_needs_no_writable_folder_and_none_of_the_applications_librar
     blocked = package / "kernels/backends/__pycache__"
     blocked.touch()
     script = (
-        "import sys; from gntk_bench import *; from gntk_bench.data.motifs import MotifSource\n"
+        "import sys; from gntk_bench import Architecture, gntk, load_graphs\n"
+        "from gntk_bench.data.motifs import MotifSource\n"
         "print(gntk(MotifSource(3).load().graphs, arch=Architecture())[0, 0] > 0)\n"
         "from gntk_bench.kernels.backends.numba_loops import pool_tile as f\n"
         "print(f.stats.cache_path, {'hydra', 'mlflow', 'pytorch_lightning'} & set(sys.modules))"
