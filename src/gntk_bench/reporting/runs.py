@@ -92,6 +92,8 @@ def name_runs(results: Sequence[Result]) -> list[Run]:
             free = _may_differ(places[id(a)], places[id(b)], is_entry=bool(a["entry"]))
             pairs.append([_without(settings[id(result)], free) for result in (a, b)])
         keys = _telling_keys(pairs)
+        if any(result["config"]["search"] for result in alike) and not alike[0]["entry"]:
+            keys = list(dict.fromkeys(["architectures", *keys]))  # `arch` alone would mislead
         for place, found in settings.items():
             suffixes[place] = "".join(f" {key}={found[key]}" for key in keys if key in found)
     return [Run(r, *places[id(r)], model_name(r) + suffixes[id(r)]) for r in results]

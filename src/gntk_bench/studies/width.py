@@ -77,9 +77,10 @@ class Width(Study):
         x, y = np.log([[row["width"], row["gap"]] for row in rows]).T
         slope = np.polyfit(x, y, deg=1)[0]
         note = (
-            "gap: the distance between the twin's test outputs and the kernel's after "
-            f"{self._steps} steps, over how far those moved; its log-log slope is {slope:.2f}"
+            "gap is the distance between the twin's test outputs and the kernel's, over how far "
+            "those moved; slope is that of gap against width, on log axes, and -0.5 in theory"
         )
+        rows = [{"steps": self._steps, **row, "slope": slope} for row in rows]
         return Findings(rows, {"slope": float(slope), "gap": rows[-1]["gap"]}, [note])
 
 
