@@ -2,6 +2,7 @@
 
 import platform
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,7 @@ def machine(device: torch.device) -> dict[str, Any]:
     return {"hardware": device_name(device), "threads": torch.get_num_threads()}
 
 
+@cache  # every checkpoint asks
 def device_name(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)

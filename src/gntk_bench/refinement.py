@@ -66,6 +66,13 @@ def graph_colours(colours: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return np.add.reduceat(_scramble(colours), offsets[:-1])
 
 
+def distinct_graphs(colours: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first graph of each colour; and for every graph, the first that has its colour."""
+    found = graph_colours(colours, offsets)
+    _, first, which = np.unique(found, return_index=True, return_inverse=True)
+    return first, first[which]
+
+
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 

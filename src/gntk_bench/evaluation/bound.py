@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_RANK_CUTOFF = 1e-10  # relative to the largest eigenvalue
+RANK_CUTOFF = 1e-10  # relative to the largest eigenvalue
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Bound:
         used, which, counts = np.unique(rows, return_inverse=True, return_counts=True)
         root = np.sqrt(counts)
         values, vectors = np.linalg.eigh(root[:, None] * gram[np.ix_(used, used)] * root)
-        kept = values > _RANK_CUTOFF * values[-1]
+        kept = values > RANK_CUTOFF * values[-1]
         modes = vectors[:, kept].T @ (np.bincount(which, labels) / root)
         norm, trace = np.sqrt((modes**2 / values[kept]).sum()), gram.diagonal()[rows].sum()
         outside = max(0.0, round(1 - (modes @ modes) / (labels @ labels), 12))

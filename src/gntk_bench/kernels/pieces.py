@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from gntk_bench.architecture import Architecture
 from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet
-from gntk_bench.refinement import graph_colours, refine
+from gntk_bench.refinement import distinct_graphs, refine
 from gntk_bench.sparse import block_of, indicator, offsets_of, owners_of, ranges
 
 
@@ -53,10 +53,8 @@ def compress(graphs: GraphSet, arch: Architecture) -> tuple[Pieces, np.ndarray]:
     matrices = arch.propagation(graphs)
     representatives = []
     for colours in islice(refine(graphs.features, matrices), arch.blocks + 1):
-        _, first, which = np.unique(
-            graph_colours(colours, graphs.offsets), return_index=True, return_inverse=True
-        )
-        representatives.append(first[which])
+        first, alike = distinct_graphs(colours, graphs.offsets)
+        representatives.append(alike)
 
     sizes = graphs.sizes[first]
     nodes = ranges(graphs.offsets[first], sizes)

@@ -13,7 +13,7 @@ from gntk_bench.reporting import details, figures, scores
 from gntk_bench.reporting.figures import Plot
 from gntk_bench.reporting.runs import name_runs
 from gntk_bench.reporting.study_figures import study_plots
-from gntk_bench.reporting.summary import Result, dataset_name, model_name
+from gntk_bench.reporting.summary import Result, dataset_name, distinct_jobs, model_name
 from gntk_bench.reporting.table import Table
 
 _MANIFEST = ".files.json"
@@ -21,7 +21,7 @@ _MANIFEST = ".files.json"
 
 def write_report(results: Sequence[Result], folder: Path, remarks: Sequence[str] = ()) -> Path:
     """Of results that are the same job, the first counts. Returns the page's path."""
-    distinct = list({result["job"]: result for result in reversed(results)}.values())
+    distinct = distinct_jobs(results)[::-1]
     distinct.sort(key=lambda r: (dataset_name(r), r["params"]["protocol"], model_name(r)))
     if repeats := len(results) - len(distinct):
         remarks = [*remarks, f"Repeats of a job that is shown, left out: {repeats}."]

@@ -53,9 +53,14 @@ def closing_tables(results: Sequence[Result], others: Sequence[Result]) -> str:
     return "\n\n".join(tables)
 
 
+def distinct_jobs(results: Sequence[Result]) -> list[Result]:
+    """Of results that are the same job, the first."""
+    return list({result["job"]: result for result in reversed(results)}.values())[::-1]
+
+
 def study_rows(results: Sequence[Result]) -> list[dict[str, Any]]:
     """The rows of runs of one study, each with what it was found for. Repeated work shows once."""
-    distinct = list({result["job"]: result for result in reversed(results)}.values())[::-1]
+    distinct = distinct_jobs(results)
     return [
         {"dataset": dataset_name(result), "model": study_subject(result, distinct), **row}
         for result in distinct

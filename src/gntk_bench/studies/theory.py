@@ -8,7 +8,7 @@ import numpy as np
 
 from gntk_bench.architecture import Architecture
 from gntk_bench.errors import ImpossibleError, InputError, require_integer, require_number
-from gntk_bench.evaluation.bound import Bound
+from gntk_bench.evaluation.bound import RANK_CUTOFF, Bound
 from gntk_bench.evaluation.timing import Clock
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.base import Backend
@@ -79,7 +79,7 @@ class Theory(Study):
     ) -> dict[str, float]:
         train, test = slice(size), slice(-self.test_size, None)
         bound = Bound.of(gram, np.arange(size), labels[train])
-        inverse = np.linalg.pinv(gram[train, train], rcond=1e-10, hermitian=True)
+        inverse = np.linalg.pinv(gram[train, train], rcond=RANK_CUTOFF, hermitian=True)
         errors = gram[test, train] @ (inverse @ labels[train]) - labels[test]
         even = sum((2 * k - 1) * abs(alpha) for k, alpha in enumerate(self.alphas[1:], start=1))
         return {

@@ -13,7 +13,7 @@ from gntk_bench.kernels.cache import StackCache
 from gntk_bench.kernels.vectors import inner_products
 from gntk_bench.methods.cached_kernel import CachedKernel
 from gntk_bench.methods.kernel_method import KernelOptions
-from gntk_bench.refinement import graph_colours, weisfeiler_lehman
+from gntk_bench.refinement import distinct_graphs, weisfeiler_lehman
 from gntk_bench.sparse import indicator, owners_of
 
 
@@ -33,7 +33,9 @@ class WLSubtree(CachedKernel):
 
     def matrices(self, graphs: GraphSet) -> tuple[np.ndarray, np.ndarray]:
         rounds = list(islice(weisfeiler_lehman(graphs), max(self.values) + 1))
-        representatives = np.stack([_first_alike(rounds[h], graphs) for h in self.values])
+        representatives = np.stack(
+            [distinct_graphs(rounds[h], graphs.offsets)[1] for h in self.values]
+        )
         kept, rows = np.unique(representatives, return_inverse=True)
         membership = indicator(owners_of(graphs.offsets), len(graphs)).T.tocsr()[kept]
         vectors = []
@@ -50,9 +52,3 @@ class WLSubtree(CachedKernel):
                 values[place] = total
             done += len(new)
         return values, rows.reshape(representatives.shape)
-
-
-def _first_alike(colours: np.ndarray, graphs: GraphSet) -> np.ndarray:
-    found = graph_colours(colours, graphs.offsets)
-    _, first, which = np.unique(found, return_index=True, return_inverse=True)
-    return first[which]
