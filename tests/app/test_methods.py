@@ -49,6 +49,9 @@ def test_a_method_says_what_it_does_not_read(command, tmp_path):
     (tmp_path / "m.csv").write_text("smiles,y\n" + "CC=O,1\nCCO,0\nCCC=O,1\nCCCO,0\n" * 2)
     data = "dataset=file", "dataset.path=m.csv", "protocol=paper", "protocol.folds=2"
     assert "RetGK does not read edge labels" in command(*data, "method=retgk").out
+    done = command(*data, "method=dgcnn", "recipe.width=8", "recipe.dropout=0", "recipe.epochs=1")
+    unread = [note for note in done.results[-1]["notes"] if "recipe" in note]
+    assert unread == ["DGCNN does not read recipe.width"]
 
 
 def test_the_expressivity_study_gives_the_primers_verdicts(command):

@@ -42,10 +42,12 @@ class NetworkMethod(Method):
     """A family is one network, and its steps are the epochs.
 
     A subclass says how to build the network and its batches. `trainer` holds `pl.Trainer`'s
-    arguments. `rate_factor` multiplies the recipe's learning rate.
+    arguments. `rate_factor` multiplies the recipe's learning rate. `unread` names the recipe's
+    fields that have no effect, so that a user who sets one is told.
     """
 
     dtype = torch.float32
+    unread: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -66,6 +68,11 @@ class NetworkMethod(Method):
         require_integer("trainer.max_epochs", self._arguments["max_epochs"])
         super().__init__(device, "lightning")
         self.families, self.recipe = variants, recipe
+        self.notes += [
+            f"{type(self).__name__} does not read recipe.{name}"
+            for name in self.unread
+            if getattr(recipe, name) != getattr(Recipe, name)
+        ]
         self._last: tuple[int, Callable[[np.ndarray], Any]] | None = None
         for name in ("pytorch_lightning", "lightning_fabric"):  # they announce every Trainer
             logging.getLogger(name).setLevel(logging.WARNING)

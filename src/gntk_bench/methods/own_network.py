@@ -14,6 +14,8 @@ from gntk_bench.networks.recipe import Recipe
 class OwnNetwork(NetworkMethod):
     """`network(features, outputs)` gives a module from a batch to `[graphs, outputs]`."""
 
+    unread = ("width", "batch_norm", "dropout", "learn_eps")
+
     def __init__(
         self, network: Callable[[int, int], nn.Module], recipe: Recipe, trainer: Mapping[str, Any]
     ) -> None:

@@ -31,6 +31,7 @@ class TwinMethod(GNNMethod):
     """
 
     twin = True
+    unread = ("batch_norm", "dropout", "learn_eps", "learning_rate", "halve_every", "batch_size")
     # Under sum aggregation a step moves a weight by less than float32 can resolve.
     dtype = torch.float64
 

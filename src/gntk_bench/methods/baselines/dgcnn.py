@@ -48,6 +48,8 @@ class SortPoolNetwork(nn.Module):
 class DGCNN(NetworkMethod):
     """Keeps as many nodes as the graph at the `percentile` of size has."""
 
+    unread = ("width", "batch_norm", "learn_eps")
+
     def __init__(
         self, percentile: float, rate_factor: float, recipe: Recipe, trainer: Mapping[str, Any]
     ) -> None:

@@ -22,6 +22,8 @@ _RANKING_ROUNDS = 4
 class PatchySAN(NetworkMethod):
     """Takes as many fields as the mean graph has nodes, each of `field_size` nodes."""
 
+    unread = ("width", "batch_norm", "learn_eps")
+
     def __init__(
         self, field_size: int, rate_factor: float, recipe: Recipe, trainer: Mapping[str, Any]
     ) -> None:

@@ -52,6 +52,8 @@ class FixedPointNetwork(nn.Module):
 
 
 class Recurrent(NetworkMethod):
+    unread = ("batch_norm", "learn_eps")
+
     def __init__(
         self, contraction: float, rate_factor: float, recipe: Recipe, trainer: Mapping[str, Any]
     ) -> None:

@@ -43,6 +43,8 @@ class SageNetwork(nn.Module):
 
 
 class SageMax(NetworkMethod):
+    unread = ("learn_eps",)
+
     def __init__(self, layers: int, recipe: Recipe, trainer: Mapping[str, Any]) -> None:
         super().__init__([{}], recipe, trainer)
         require_integer("method.layers", layers)

@@ -90,6 +90,8 @@ class SecondOrderNetwork(nn.Module):
 class SecondOrder(NetworkMethod):
     """The input has a channel for the edges, one for each edge label, and the nodes' features."""
 
+    unread = ("width", "batch_norm", "dropout", "learn_eps")
+
     def __init__(
         self,
         blocks: int,
