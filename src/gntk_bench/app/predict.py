@@ -79,13 +79,12 @@ def prediction_table(saved: "SavedModel", graphs: "GraphSet") -> "pd.DataFrame":
     return table.infer_objects() if not skipped else table
 
 
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe precedes it."""
-    from gntk_bench.conversion.values import is_number
+def _as_text(cell: Any) -> str:
+    from gntk_bench.conversion.values import never_a_formula
 
     if not isinstance(cell, str):
         return "" if cell != cell else str(cell)
-    return f"'{cell}" if cell.startswith(tuple("=+-@\t\r")) and not is_number(cell) else cell
+    return never_a_formula(cell)
 
 
 def _open_model(name: str, uri: str | None) -> "SavedModel":

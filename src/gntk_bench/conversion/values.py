@@ -26,6 +26,12 @@ def is_number(word: str) -> bool:
     return _NUMBER.fullmatch(word.strip().replace(_MINUS, "-")) is not None
 
 
+def never_a_formula(cell: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe precedes it."""
+    starts_like_one = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(tuple("=+-@"))
+    return f"'{cell}" if starts_like_one and not is_number(cell) else cell
+
+
 def as_numbers(words: Sequence[str], where: Where, decimal: str = "auto") -> np.ndarray:
     """Finite numbers. A comma is the decimal mark unless it could separate thousands."""
     words = [word.strip().replace(_MINUS, "-") for word in words]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from tabulate import tabulate
 
+from gntk_bench.conversion.values import never_a_formula
+
 _LATEX = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -69,18 +71,10 @@ class Table:
         )
 
     def csv(self) -> str:
-        def text(cell: str) -> str:
-            is_formula = cell.lstrip().startswith(tuple("=+-@")) and not _is_number(cell)
-            return f"'{cell}" if is_formula else cell
-
         output = io.StringIO()
-        csv.writer(output).writerows(map(text, row) for row in (self.header, *self.rows))
+        csv.writer(output).writerows(map(never_a_formula, row) for row in (self.header, *self.rows))
         return output.getvalue()
 
 
 def _one_line(cell: str) -> str:
     return " ".join(cell.split())
-
-
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?( ± [\d.e+-]+)?", cell))
