@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import platformdirs
 from hydra.utils import get_object, instantiate
 
 from gntk_bench.app.folds import SplitOptions
-from gntk_bench.app.identity import settings_key
+from gntk_bench.app.identity import identify
 from gntk_bench.architecture import Architecture
 from gntk_bench.data.dataset import Dataset, FileSource, Source
 from gntk_bench.devices import resolve_device
@@ -29,8 +29,6 @@ from gntk_bench.networks.recipe import Recipe
 from gntk_bench.studies.study import Study
 
 Settings = Mapping[str, Any]
-
-_ALWAYS_READ = ("dataset", "task", "method", "study", "seed", "subsample", "threads", "save_model")
 
 
 @dataclass(frozen=True)
@@ -100,25 +98,11 @@ def build_job(settings: Settings, progress: bool) -> Job:
     )
     if settings["save_model"] and (study or not method.saveable):
         raise ImpossibleError("only gntk, gnn and twin can be saved: set save_model=false")
-    behind = {
-        "search": [
-            {k: v for k, v in settings["arch"].items() if k not in grid},
-            settings["search"],
-        ],
-        "kernel_options": [settings["classifier"], scalings],
-        "cache": settings["cache"]["enabled"],
-        **{name: settings[name] for name in ("backend", "recipe", "trainer")},
-    }
     readers = [
         _target(group, settings[group])[0] for group in ("method", "study") if settings[group]
     ]
-    reads = [n for n in behind if any(n in inspect.signature(r).parameters for r in readers)]
-    read = {
-        **{name: behind[name] for name in reads},
-        **{name: settings[name] for name in _ALWAYS_READ},
-        "protocol": protocol | asdict(splits),
-        "computed_by": [method.backend, method.device.type],
-    }
+    named = {name for reader in readers for name in inspect.signature(reader).parameters}
+    key, reads = identify(settings, named, method)
     return Job(
         source=source,
         task=task,
@@ -129,7 +113,7 @@ def build_job(settings: Settings, progress: bool) -> Job:
         shard=Shard(**settings["shard"]),
         study=study or None,
         subsample=settings["subsample"],
-        key=settings_key(read),
+        key=key,
         reads=reads,
     )
 

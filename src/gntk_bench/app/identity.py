@@ -1,20 +1,42 @@
 """What makes two jobs the same work."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
 from hydra.utils import get_object
 
+from gntk_bench.evaluation.method import Method
 from gntk_bench.fingerprints import fingerprint, source_of
 from gntk_bench.kernels.gntk import FORMULA_VERSION
 
+_ALWAYS_READ = ("dataset", "task", "method", "study", "seed", "subsample", "threads", "save_model")
 
-def settings_key(settings: Mapping[str, Any]) -> str:
-    """A hash of the settings that a job reads, and of the files that hold a user's `_target_`s."""
+
+def identify(settings: Mapping[str, Any], named: Set[str], method: Method) -> tuple[str, list[str]]:
+    """A job's key, and which optional settings it reads: those `named` by its constructors."""
+    protocol = {key: value for key, value in settings["protocol"].items() if key != "grid_size"}
+    unsearched = {k: v for k, v in settings["arch"].items() if k not in settings["search"]}
+    optional = {
+        "search": [unsearched, settings["search"]],
+        "kernel_options": [settings["classifier"], protocol.pop("scalings")],
+        "cache": settings["cache"]["enabled"],
+        **{name: settings[name] for name in ("backend", "recipe", "trainer")},
+    }
+    reads = [name for name in optional if name in named]
+    read = {
+        **{name: optional[name] for name in reads},
+        **{name: settings[name] for name in _ALWAYS_READ},
+        "protocol": protocol,
+        "computed_by": [method.backend, method.device.type],
+    }
+    return _hash(read), reads
+
+
+def _hash(settings: Mapping[str, Any]) -> str:
+    """Of the settings, and of the files that hold a user's `_target_`s."""
     own = sorted({path for path in _targets(settings) if not path.startswith("gntk_bench.")})
-    return fingerprint(FORMULA_VERSION, settings, *(source_of(get_object(path)) for path in own))[
-        :16
-    ]
+    sources = (source_of(get_object(path)) for path in own)
+    return fingerprint(FORMULA_VERSION, settings, *sources)[:16]
 
 
 def _targets(node: Any) -> Iterator[str]:
