@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> None:
     except Exception as error:  # MLflow's, for a search that it cannot parse
         raise InputError(f"--filter: {error}") from None
     jobs = {run.info.run_id for run in matching if "method" in run.data.params}
-    results = [result for result in store.results() if result["run_id"] in jobs]
+    results = store.results(among=jobs)
     if not results:
         raise InputError(f"the experiment {options.experiment} has no finished job that matches")
     remarks = []

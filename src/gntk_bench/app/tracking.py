@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -160,10 +160,15 @@ class Store:
                     self.client.set_terminated(run.info.run_id, "KILLED")
                 forget(presence)
 
-    def results(self, prefix: str = "") -> list[dict[str, Any]]:
-        """Of the finished jobs whose identity starts with `prefix`, the newest first."""
+    def results(self, prefix: str = "", among: Set[str] | None = None) -> list[dict[str, Any]]:
+        """Of the finished jobs whose identity starts with `prefix`, the newest first.
+
+        `among` keeps to the runs with those ids.
+        """
         found = []
         for run in self.runs(f"attributes.status = 'FINISHED' and tags.job LIKE '{prefix}%'"):
+            if among is not None and run.info.run_id not in among:
+                continue
             with tempfile.TemporaryDirectory() as folder:
                 try:
                     path = self.client.download_artifacts(run.info.run_id, RESULT, folder)
