@@ -4,6 +4,7 @@ protocol:
   folds: 3
 recipe:
   epochs: 10
+  halve_every: 2  # at a high rate, one epoch's score can be far from the next's
 
 hydra:
   mode: MULTIRUN
