@@ -50,7 +50,7 @@ class Endings:
             jobs.update(ours)
             return list(ours.values())
 
-        stopped = {"status": "unfinished", "reason": "stopped before it could leave a record"}
+        stopped = {"status": "unfinished", "reason": "stopped midway; run the command again"}
         others = [
             *(r | {"status": "shard" if "shard" in r else "skipped"} for r in records(SKIPPED)),
             *(r | {"status": "failed", "reason": r["error"]} for r in records(FAILURE)),
