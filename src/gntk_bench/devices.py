@@ -57,7 +57,15 @@ def device_name(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     with suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
+        if name := cpu_name(Path("/proc/cpuinfo").read_text()):
+            return name
     return platform.processor() or platform.machine()
+
+
+def cpu_name(cpuinfo: str) -> str | None:
+    """A virtual machine may give CPUs of several generations one name, so this adds its numbers."""
+    lines = (line.partition(":") for line in cpuinfo.splitlines())
+    fields = {key.strip(): value.strip() for key, _, value in lines}
+    if {"model name", "cpu family", "model"} <= fields.keys():
+        return "{model name}, family {cpu family} model {model}".format_map(fields)
+    return fields.get("model name")

@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 from gntk_bench.app.tracking import Store
-from gntk_bench.reporting import details, scores
+from gntk_bench.devices import cpu_name
+from gntk_bench.reporting import details, figures, scores
 from gntk_bench.reporting.report import write_report
 from gntk_bench.reporting.runs import name_runs
 from gntk_bench.reporting.summary import flatten
@@ -120,6 +121,23 @@ def test_times_that_do_not_compare_say_so(pair, key, value, caveat):
     assert matched(pair)[0]["caveats"] == ""
     edit(pair[1], key, value)
     assert caveat in matched(pair)[0]["caveats"]
+
+
+def test_cpus_of_one_name_and_two_generations_are_different_hardware(pair):
+    for result, family in zip(pair, (25, 26), strict=True):
+        cpuinfo = f"cpu family\t: {family}\nmodel\t\t: 1\nmodel name\t: AMD EPYC\n\n"
+        edit(result, "provenance.hardware", cpu_name(cpuinfo))
+    assert "different hardware" in matched(pair)[0]["caveats"]
+    assert cpu_name("model name\t: ARMv8\n") == "ARMv8"
+    assert cpu_name("BogoMIPS\t: 50.00\n") is None
+
+
+def test_the_stage_figure_shows_long_names_whole(pair):
+    for result in pair:
+        edit(result, "params.arch", "a long name " * 10 + "that ends here")
+    panel = next(figures.time_by_stage(name_runs(pair))).figure.axes[0]
+    labels = [" ".join(label.get_text().split()) for label in panel.get_yticklabels()]
+    assert [label.endswith("that ends here") for label in labels] == [True, True]
 
 
 def test_runs_of_one_model_are_named_by_what_differs(pair):

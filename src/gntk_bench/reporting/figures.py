@@ -1,5 +1,6 @@
 """The report's figures of scores and times. Users' text is never parsed as mathematics."""
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, product
@@ -16,6 +17,7 @@ from gntk_bench.reporting.runs import Run, group
 
 COLOURS = colormaps["tab10"].colors  # type: ignore[attr-defined]
 _BARS_A_FIGURE = 45
+_LABEL_COLUMNS = 70
 _ABLATED = ("blocks", "jumping_knowledge", "mlp_layers")
 
 
@@ -84,17 +86,20 @@ def time_by_stage(runs: Sequence[Run]) -> Iterator[Plot]:
     caption += " These times are from different hardware; see the table." * mixed
     for number, start in enumerate(range(0, len(runs), _BARS_A_FIGURE), start=1):
         some = runs[start : start + _BARS_A_FIGURE]
-        figure = Figure(figsize=(10, 1.3 + 0.22 * len(some)), layout="constrained")
-        panel, left, places, bars = figure.subplots(), np.zeros(len(some)), range(len(some)), {}
+        names = [f"{run.data}, {run.protocol}: {run.model}" for run in some]
+        names = [textwrap.fill(name, _LABEL_COLUMNS) for name in names]
+        lines = np.array([name.count("\n") + 1 for name in names])
+        places = lines.cumsum() - lines / 2
+        figure = Figure(figsize=(10, 1.3 + 0.22 * lines.sum()), layout="constrained")
+        panel, left, bars = figure.subplots(), np.zeros(len(some)), {}
         for stage, colour in zip(stages_of(some[0]), COLOURS, strict=False):
             shares = [100 * stages_of(run)[stage] / (run.seconds or 1) for run in some]
             bars[stage] = panel.barh(places, shares, left=left, color=colour)
             left += shares
-        names = [f"{run.data}, {run.protocol}: {run.model}"[:70] for run in some]
         panel.set_yticks(places, names, fontsize=8, parse_math=False)
         totals = [f"{run.seconds:,.1f} s" for run in some]
         panel.secondary_yaxis("right").set_yticks(places, totals, fontsize=8)
-        panel.set(xlim=(0, 100), ylim=(len(some) - 0.5, -0.5), xlabel="percent of the time")
+        panel.set(xlim=(0, 100), ylim=(lines.sum(), 0), xlabel="percent of the time")
         add_legend(figure, bars, across=7)
         yield Plot(f"time-by-stage-{number}", "Where the time goes", caption, figure)
 
