@@ -1,0 +1,110 @@
+"""What users stored with a release opens, reports and predicts the same."""
+
+import io
+import json
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.release.record import FINISHED, FOLDER, STOPPED
+from tests.release.surface import key_paths
+
+RELEASE = Path(__file__).parent / "0fcb99d"
+JOBS = json.loads((RELEASE / "surface.json").read_text())["jobs"]
+MODELS = [name for name, command in JOBS.items() if "save_model" in command]
+KERNELS = [name for name in FINISHED if name not in ("gnn", "twin", "study")]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """The release's folder, as if its commands had been typed here."""
+    with zipfile.ZipFile(RELEASE / "stored.zip") as packed:
+        packed.extractall(tmp_path)
+    for path in (*tmp_path.rglob("result.json"), tmp_path / "mlflow.sql"):
+        path.write_text(path.read_text().replace(FOLDER, str(tmp_path)))
+    with closing(sqlite3.connect(tmp_path / "mlflow.db")) as store:
+        store.executescript((tmp_path / "mlflow.sql").read_text())
+    return lambda name: json.loads((tmp_path / f"jobs/{name}/result.json").read_text())
+
+
+@pytest.fixture
+def again(stored, command, tmp_path):
+    def run(name, *more):
+        done = command(*JOBS[name].split(), *more, f"hydra.run.dir=again/{name}")
+        assert done.status == 0, done.err
+        return json.loads((tmp_path / f"again/{name}/result.json").read_text())
+
+    return run
+
+
+def assert_same_scores(found, released):
+    assert found["candidates"] == released["candidates"]
+    for ours, theirs in zip(found["folds"], released["folds"], strict=True):
+        assert (ours["test"], ours["choice"]) == (theirs["test"], theirs["choice"])
+        if found["data"]["classes"]:
+            assert ours["predictions"] == theirs["predictions"]
+        else:
+            assert ours["predictions"] == pytest.approx(theirs["predictions"], rel=1e-6)
+    scores = ([family["score"] for family in result["families"]] for result in (found, released))
+    assert next(scores) == pytest.approx(next(scores), rel=1e-6)
+
+
+def test_every_finished_job_keeps_its_identity_and_is_not_redone(stored, again):
+    for name in FINISHED:
+        found, released = again(name), stored(name)
+        assert (found["reused"], found["job"]) == (True, released["job"]), name
+        for key in released.keys() - {"config", "overrides", "invocation", "reused"}:
+            assert found[key] == released[key], (name, key)
+
+
+def test_the_report_has_the_same_tables(stored, command, tmp_path):
+    assert command("report").status == 0
+    tables = sorted((tmp_path / "expected/report/tables").glob("*.csv"))
+    assert len(tables) > 5
+    for path in tables:
+        released, found = map(pd.read_csv, (path, tmp_path / "report/tables" / path.name))
+        pd.testing.assert_frame_equal(found[released.columns], released)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_model_predicts_the_same(stored, command, tmp_path, name):
+    import mlflow.pyfunc
+
+    released = pd.read_csv(tmp_path / f"expected/{name}.csv").drop(columns="error")
+    model = f"runs:/{stored(name)['run_id']}/model"
+    typed = pd.read_csv(io.StringIO(command("predict", model, "new.csv").out))
+    served = mlflow.pyfunc.load_model(f"jobs/{name}/model").predict(pd.read_csv("new.csv"))
+    for found in (typed, served):
+        pd.testing.assert_frame_equal(
+            found[released.columns], released, rtol=1e-5, atol=1e-6, check_dtype=False
+        )
+
+
+@pytest.mark.parametrize("cached", [True, False])
+def test_kernels_score_the_same_from_the_releases_cache_and_without_it(stored, again, cached):
+    for name in KERNELS:
+        found = again(name, "force=true", "save_model=false", f"cache.enabled={cached}")
+        if name != "ridge":  # its key holds powers, whose last bit depends on the CPU
+            assert found["cache"]["used"] == cached, name
+        assert_same_scores(found, stored(name))
+
+
+@pytest.mark.parametrize("name", ["svm", "gnn", "study"])
+def test_a_new_result_has_every_released_key(stored, again, name):
+    def keys(result):
+        """Cache entries depend on what ran before, and versions on what is installed."""
+        varying = ("cache.entries.", "provenance.versions.")
+        return {key for key in key_paths(result) if not key.startswith(varying)}
+
+    assert keys(stored(name)) <= keys(again(name, "force=true", "save_model=false"))
+
+
+@pytest.mark.parametrize("name", STOPPED)
+def test_a_stopped_job_goes_on_from_the_releases_checkpoint(stored, again, name):
+    found, whole = again(name), stored(name)
+    assert (found["resumed"], found["job"]) == (True, whole["job"])
+    assert_same_scores(found, whole)
