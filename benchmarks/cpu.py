@@ -21,7 +21,8 @@ from gntk_bench import gntk
 from gntk_bench.devices import device_name
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.numba_loops import relu_sigma
-from gntk_bench.kernels.pieces import compress
+from gntk_bench.kernels.engine.pieces import compress
+from gntk_bench.readout import readout_of
 
 SAMPLED_PAIRS = 200
 PEER_GRAPHS = 24
@@ -74,8 +75,8 @@ def per_pair(workload: Workload, expected: torch.Tensor) -> float:
 
 def floor(workload: Workload) -> float:
     """The ReLU formula alone, in cache, once for each layer and pair of colour classes."""
-    arch = workload.arch
-    classes = int(compress(workload.graphs(), arch)[0].offsets[-1])
+    graphs, arch = workload.graphs(), workload.arch
+    classes = int(compress(graphs, arch, readout_of(graphs, arch))[0].offsets[-1])
     correlations = np.random.default_rng(0).random(2**15)
     seconds = [timed(partial(relu_sigma, correlations.copy()))[0] for _ in range(500)]
     each = statistics.median(seconds) / len(correlations)

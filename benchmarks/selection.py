@@ -7,17 +7,17 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
-from benchmarks.workloads import TARGETS, load, timed
-from gntk_bench import gntk
-from gntk_bench.evaluation.protocols import Contest
-from gntk_bench.evaluation.splits import Fold, complete
-from gntk_bench.evaluation.tasks import TaskOptions, accuracy
-from gntk_bench.evaluation.timing import Clock
-from gntk_bench.kernels.backends import select_backend
+from benchmarks.workloads import TARGETS, timed
+from gntk_bench import compare, gntk
+from gntk_bench.comparison.job import build_job
+from gntk_bench.comparison.loading import load
+from gntk_bench.comparison.settings import compose
+from gntk_bench.data.catalogue import PaperSource
+from gntk_bench.evaluation.log import RunLog
+from gntk_bench.evaluation.records import Problem
+from gntk_bench.evaluation.splits import Fold
+from gntk_bench.evaluation.tasks import accuracy
 from gntk_bench.methods.classifiers import SVM
-from gntk_bench.methods.gntk import GNTKMethod
-from gntk_bench.methods.kernel_method import KernelOptions
-from gntk_bench.methods.search import Search
 
 GRID = SVM(count=120)
 
@@ -41,17 +41,19 @@ def plain_loop(
 
 def main() -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)
-    arch, dataset = TARGETS[0].arch, load("IMDBBINARY")
-    task, targets = TaskOptions().resolve(dataset.graphs.labels)
-    folds = complete(dataset.test_folds, len(targets))
-    options = KernelOptions(GRID, ("smallest_entry", "cosine"))
-    method = GNTKMethod(Search(arch, {}), options, select_backend())
-    contest = Contest(method, task, targets, 0, Clock(method.device))
-    method.prepare(dataset.graphs.without_labels(), task, contest.clock)
-    problems = [contest.problem(fold, k) for k, fold in enumerate(folds)]
-    gram = gntk(dataset.graphs, arch=arch).numpy()
+    settings = {"arch": TARGETS[0].arch, "protocol": "paper", "cache.enabled": False}
+    result = compare("imdb_binary", ["gntk"], settings=settings).results["gntk"]
+    our_seconds = result.seconds["select"]
 
-    our_seconds, trials = timed(lambda: [list(method.search(s, problems)) for s in range(2)])
+    # A result has only the best setting, so the same job's learner is asked for them all.
+    job = build_job(compose(settings), PaperSource("IMDBBINARY"))
+    data = load(job)
+    targets, folds = data.labels.targets, data.labels.splits.folds
+    learner = job.method.prepare(data.graphs, data.labels.task, RunLog(job.method.device))
+    problems = [Problem(fold.train, targets[fold.train], fold.test, seed=0) for fold in folds]
+    trials = [list(learner.search(scaling, problems)) for scaling in range(2)]
+
+    gram = gntk(data.graphs, arch=settings["arch"]).numpy()
     plain_seconds, (plain, free) = timed(lambda: plain_loop(gram, targets, folds))
     ours = np.mean(
         [
@@ -63,10 +65,10 @@ def main() -> None:
     gaps = 100 * np.abs(ours - plain)
     print(f"plain loop {plain_seconds:.1f} s; ours {our_seconds:.1f} s", end=" ")
     print(f"on {torch.get_num_threads()} threads: {our_seconds / plain_seconds:.0%} (target 25%)")
-    print(f"best accuracy {plain.max():.2%} and {ours.max():.2%}")
+    print(f"best accuracy {plain.max():.2%} and {result.score:.2%}")
     print(f"largest gap in points: {gaps[free].max():.2f} over the {free.sum()} settings", end=" ")
     print(f"with a free support vector in every fold, {gaps.max():.2f} over all {gaps.size}")
-    print(f"fits at the iteration limit: {sum(t.fits_at_limit for row in trials for t in row)}")
+    print(f"fits at the iteration limit: {result.fits_at_iteration_limit}")
 
 
 if __name__ == "__main__":

@@ -11,13 +11,8 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.nn import GINConv, global_add_pool
 
 from benchmarks.workloads import load, timed
-from gntk_bench import Architecture
-from gntk_bench.evaluation.method import Problem
-from gntk_bench.evaluation.tasks import TaskOptions
-from gntk_bench.evaluation.timing import Clock
+from gntk_bench import Architecture, compare
 from gntk_bench.graphs import GraphSet
-from gntk_bench.methods.gnn import GNNMethod
-from gntk_bench.methods.search import Search
 from gntk_bench.networks.batches import Batcher
 from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.recipe import Recipe
@@ -93,21 +88,20 @@ def train_plainly(data: list[Data], device: torch.device) -> None:
 def measure(device: torch.device, repeats: int = 11) -> dict[str, float]:
     """Medians over alternating runs, with building the network and the Trainer included."""
     graphs = load("IMDBBINARY").graphs
-    task, targets = TaskOptions().resolve(graphs.labels)
-    method = GNNMethod(Search(GIN, {}), RECIPE, {"accelerator": device.type})
-    method.prepare(graphs.without_labels(), task, Clock(device))
-    everything = np.arange(len(graphs))
-    problem = Problem(everything, targets, everything[:0], seed=0)
-    data = to_pyg(graphs, torch.float32)
-    loops = {
-        "lightning_ms": lambda: method.fit(0, {"epoch": RECIPE.epochs}, problem),
-        "plain_ms": lambda: train_plainly(data, device),
-    }
-    rounds = [[timed(loop)[0] for loop in loops.values()] for _ in range(repeats + 1)][1:]
-    steps = RECIPE.epochs * RECIPE.steps_per_epoch
+    data, steps = to_pyg(graphs, torch.float32), RECIPE.epochs * RECIPE.steps_per_epoch
+
+    def ours() -> float:
+        settings = {"recipe": RECIPE, "trainer.accelerator": device.type, "protocol": "paper"}
+        result = compare(graphs, ["gnn"], arch=GIN, folds=2, settings=settings).results["gnn"]
+        return result.seconds["select"] / len(result.folds)
+
+    rounds = [(ours(), timed(lambda: train_plainly(data, device))[0]) for _ in range(repeats + 1)]
+    rounds = rounds[1:]
     found = {
         name: 1000 * statistics.median(seconds) / steps
-        for name, seconds in zip(loops, zip(*rounds, strict=True), strict=True)
+        for name, seconds in zip(
+            ("lightning_ms", "plain_ms"), zip(*rounds, strict=True), strict=True
+        )
     }
     return found | {
         "speed-up": statistics.median(plain / ours for ours, plain in rounds),

@@ -9,9 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.workloads import load, timed
 from gntk_bench.graphs import GraphSet
-from gntk_bench.methods.baselines.wl import WLSubtree
-from gntk_bench.methods.classifiers import SVM
-from gntk_bench.methods.kernel_method import KernelOptions
+from gntk_bench.kernels.wl import Subtree
 
 HEIGHT, TARGET = 5, 5
 
@@ -31,11 +29,6 @@ def grakel_gram(graphs: GraphSet, height: int, assignment: bool) -> np.ndarray:
     return kind(n_iter=height).fit_transform(for_grakel(graphs))
 
 
-def our_gram(graphs: GraphSet) -> np.ndarray:
-    values, (rows,) = WLSubtree([HEIGHT], KernelOptions(SVM())).matrices(graphs)
-    return values[0].take(rows, axis=0).take(rows, axis=1)
-
-
 def main() -> None:
     graphs = load("NCI1").graphs
     converted = for_grakel(graphs)  # not timed
@@ -45,7 +38,7 @@ def main() -> None:
             timed(lambda: WeisfeilerLehman(n_iter=HEIGHT).fit_transform(converted))
             for _ in range(3)
         ]
-        ours = [timed(lambda: our_gram(graphs)) for _ in range(3)]
+        ours = [timed(lambda: Subtree(HEIGHT).gram(graphs).full()) for _ in range(3)]
     np.testing.assert_array_equal(ours[0][1], theirs[0][1])
     slow, fast = (min(seconds for seconds, _ in runs) for runs in (theirs, ours))
     print(f"GraKeL {slow:.2f} s, ours {fast:.2f} s: {slow / fast:.1f} times (target {TARGET})")

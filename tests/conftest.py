@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import suppress
 from functools import cache
@@ -5,14 +6,20 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-import torch
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
-# Tests run side by side, and threads that spin while they wait would starve the others. Workers
-# and commands inherit these before they load their libraries.
+# Workers and commands inherit these before they load their libraries. Tests run side by side, so
+# each gets one thread unless it asks, and a thread that waits must not spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# glibc would otherwise hand every large array back to the system, and fault it in again.
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**30))
+gc.set_threshold(200_000)  # with torch and MLflow loaded, each full collection takes a while
+
+torch = import_module("torch")
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
@@ -68,15 +75,23 @@ def _isolated(monkeypatch, tmp_path):
 
 
 @pytest.fixture
+def two_threads():
+    from gntk_bench.threads import using_threads
+
+    with using_threads(2):
+        yield
+
+
+@pytest.fixture
 def computed_tiles(monkeypatch):
     """Gives the number of tiles computed since it was last asked, but for a warm-up's."""
-    from gntk_bench.kernels.filling import Canvas
+    from gntk_bench.kernels.engine.filling import TiledMatrix
 
-    counts, compute = [], Canvas._compute
+    counts, compute = [], TiledMatrix._compute
 
-    def counting(canvas, numbers, place):
-        counts.append(len(numbers) * (len(canvas.rows.order) > 2))
-        return compute(canvas, numbers, place)
+    def counting(matrix, numbers, *rest):
+        counts.append(len(numbers) * (len(matrix.rows.order) > 2))
+        return compute(matrix, numbers, *rest)
 
-    monkeypatch.setattr(Canvas, "_compute", counting)
+    monkeypatch.setattr(TiledMatrix, "_compute", counting)
     return lambda: sum(counts.pop() for _ in list(counts))

@@ -1,14 +1,24 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
+from rdkit import Chem
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from gntk_bench import Architecture, GNTKClassifier, GNTKRegressor, GNTKTransformer, gntk
+from gntk_bench import (
+    Architecture,
+    GNTKClassifier,
+    GNTKRegressor,
+    GNTKTransformer,
+    gntk,
+    load_graphs,
+)
 from gntk_bench.data.motifs import MotifSource
+from gntk_bench.errors import InputError
 from tests.samples import assert_same_gram, random_graphs
 
 
@@ -65,3 +75,14 @@ def test_a_clone_keeps_the_parameters_and_not_the_fit(kind, motifs):
     assert fresh.get_params() == fitted.get_params()
     with pytest.raises(NotFittedError):
         (fresh.transform if kind is GNTKTransformer else fresh.predict)(motifs)
+
+
+def test_the_estimators_take_molecules_in_any_form():
+    old, new = ["CCO", "CC=O", "CCCN"], ["ClCC#N", "CO"]
+    expected = gntk(load_graphs(new), load_graphs(old), arch=Architecture())
+    forms = [list, pd.Series, pd.DataFrame, lambda smiles: list(map(Chem.MolFromSmiles, smiles))]
+    for fitted_on, given in zip(forms, forms[1:] + forms[:1], strict=True):
+        transformer = GNTKTransformer(scaling=None).fit(fitted_on(old))
+        assert_same_gram(transformer.transform(given(new)), expected)
+    with pytest.raises(InputError, match="several graphs or molecules"):
+        transformer.transform("CCO")

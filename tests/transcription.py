@@ -44,11 +44,11 @@ def expectations(variance, covariance, other_variance):
     return s * (math.sin(t) + (math.pi - t) * math.cos(t)) / math.pi, 1 - t / math.pi
 
 
-def kernel_value(g, h, arch, tangent):
+def node_kernel(g, h, arch, tangent=True):
     pairs = [(g, g), (g, h), (h, h)]
     sigmas = [(a.x @ b.x.T).numpy() for a, b in pairs]
     theta = sigmas[1].copy()
-    readouts = [theta.sum()]
+    readouts = [theta.copy()]
     for _ in range(arch.blocks):
         sigmas = [aggregate(s, a, b, arch) for s, (a, b) in zip(sigmas, pairs, strict=True)]
         theta = aggregate(theta, g, h, arch)
@@ -61,8 +61,12 @@ def kernel_value(g, h, arch, tangent):
                     sigma[u, u2], dot = expectations(rows[u], sigma[u, u2], cols[u2])
                     if which == 1:
                         theta[u, u2] = theta[u, u2] * dot + sigma[u, u2]
-        readouts.append((theta if tangent else sigmas[1]).sum())
-    value = sum(readouts) if arch.jumping_knowledge else readouts[-1]
+        readouts.append((theta if tangent else sigmas[1]).copy())
+    return sum(readouts) if arch.jumping_knowledge else readouts[-1]
+
+
+def kernel_value(g, h, arch, tangent):
+    value = node_kernel(g, h, arch, tangent).sum()
     return value / (g.num_nodes * h.num_nodes) if arch.pool == "mean" else value
 
 

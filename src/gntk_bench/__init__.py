@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gntk_bench.architecture import Architecture
+    from gntk_bench.comparison.compare import Comparison, compare
     from gntk_bench.data.load import load_graphs
     from gntk_bench.estimators import GNTKClassifier, GNTKRegressor, GNTKTransformer
     from gntk_bench.kernels.gntk import gntk
-    from gntk_bench.methods.scripting import GNNModule, GraphSplit, KernelBaseline
     from gntk_bench.networks.recipe import Recipe
+    from gntk_bench.results import Result
+    from gntk_bench.scripting import GNNModule, GraphSplit, KernelBaseline
 
 __all__ = [
     "Architecture",
+    "Comparison",
     "GNNModule",
     "GNTKClassifier",
     "GNTKRegressor",
@@ -20,6 +23,8 @@ __all__ = [
     "GraphSplit",
     "KernelBaseline",
     "Recipe",
+    "Result",
+    "compare",
     "gntk",
     "load_graphs",
 ]
@@ -30,7 +35,9 @@ _HOMES = {
     "gntk": "kernels.gntk",
     "load_graphs": "data.load",
     **dict.fromkeys(("GNTKClassifier", "GNTKRegressor", "GNTKTransformer"), "estimators"),
-    **dict.fromkeys(("GNNModule", "GraphSplit", "KernelBaseline"), "methods.scripting"),
+    **dict.fromkeys(("GNNModule", "GraphSplit", "KernelBaseline"), "scripting"),
+    **dict.fromkeys(("Comparison", "compare"), "comparison.compare"),
+    "Result": "results",
     "Recipe": "networks.recipe",
 }
 

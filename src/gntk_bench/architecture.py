@@ -29,6 +29,12 @@ class Architecture:
         bias_std: standard deviation of the bias before each ReLU.
         pool: `sum` or `mean`, over a graph's nodes.
         jumping_knowledge: read out the input and every block, not only the last block.
+
+    Example:
+        >>> from gntk_bench import Architecture
+        >>> gin = Architecture(blocks=4, mlp_layers=2, jumping_knowledge=True)
+        >>> list(gin.readout_depths)
+        [0, 1, 2, 3, 4]
     """
 
     blocks: int = 2

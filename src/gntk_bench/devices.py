@@ -47,7 +47,7 @@ def free_memory(device: torch.device) -> int:
     return free
 
 
-def machine(device: torch.device) -> dict[str, Any]:
+def hardware(device: torch.device) -> dict[str, Any]:
     """What a time was measured on."""
     return {"hardware": device_name(device), "threads": torch.get_num_threads()}
 

@@ -4,9 +4,18 @@ import math
 from collections.abc import Collection
 from numbers import Integral, Real
 
+from gntk_bench.notes import Note
+
 
 class InputError(ValueError):
-    """Something that the user can mend. The command line prints it as one line."""
+    """Something that the user can mend. The command line prints it as one line.
+
+    `text` and `option` are those of its `note`.
+    """
+
+    def __init__(self, text: str, option: str | None = None) -> None:
+        self.note = Note("error", text, option)
+        super().__init__(str(self.note))
 
 
 class ImpossibleError(InputError):

@@ -1,4 +1,7 @@
-"""The GNTK as scikit-learn estimators. `X` is anything that `gntk` takes."""
+"""The GNTK as scikit-learn estimators.
+
+`X` is anything that `gntk` takes, or molecules: a data frame, or a list of SMILES or of RDKit's.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -15,14 +18,15 @@ from sklearn.utils.validation import (
 )
 
 from gntk_bench.architecture import Architecture
-from gntk_bench.conversion.sets import Graphs, align, as_graph_set
+from gntk_bench.conversion.sets import Graphs, align
+from gntk_bench.data.load import without_reading_labels
 from gntk_bench.errors import require_choice, require_number
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.kernels.backends import select_backend
-from gntk_bench.kernels.gntk import gntk, gntk_diagonal
+from gntk_bench.kernels.gntk import GNTK
+from gntk_bench.kernels.wrappers import Scaled
 from gntk_bench.methods.classifiers import Ridge, Samples
 from gntk_bench.propagation import Rule
-from gntk_bench.sparse import inverse
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -46,30 +50,34 @@ class _GNTKEstimator(BaseEstimator):
     def _fit_kernel(self, X: Graphs) -> np.ndarray:
         require_choice("scaling", self.scaling, ("mean_diagonal", "cosine", None))
         self.arch_ = Architecture(**{f.name: getattr(self, f.name) for f in fields(Architecture)})
-        graphs = as_graph_set(X).without_labels()
+        graphs = without_reading_labels(X).without_labels()
         # The features are now fixed: no later graph may change how these are encoded.
         self.graphs_ = replace(graphs, origin=replace(graphs.origin, lone_label=None))
-        gram = self._kernel(self.graphs_)
-        diagonal = gram.diagonal()
-        divisors = {"cosine": diagonal, "mean_diagonal": diagonal.mean(), None: 1.0}[self.scaling]
-        self.scales_ = inverse(np.sqrt(np.broadcast_to(divisors, len(gram))))
-        return gram * self.scales_[:, None] * self.scales_
+        kernel = self._kernel(scale=None)
+        gram = kernel.kernel.gram(self.graphs_)
+        self.scales_ = kernel.fit_scale(gram).scales(gram.values.diagonal())[gram.positions]
+        return gram.full() * self.scales_[:, None] * self.scales_
 
     def _cross_kernel(self, X: Graphs) -> np.ndarray:
         check_is_fitted(self)
-        graphs, training = align(as_graph_set(X, like=self.graphs_), self.graphs_)
-        scales = self.scales_[:1]
-        if self.scaling == "cosine":
-            backend = select_backend(self.backend, self.device)
-            scales = inverse(np.sqrt(gntk_diagonal(graphs, self.arch_, backend)))
-        return self._kernel(graphs, training) * scales[:, None] * self.scales_
+        sides = align(without_reading_labels(X, like=self.graphs_), self.graphs_)
+        return self._kernel(self.scales_[0]).scaled_rows(*sides) * self.scales_
 
-    def _kernel(self, *sides: Graphs) -> np.ndarray:
-        return gntk(*sides, arch=self.arch_, backend=self.backend, device=self.device).cpu().numpy()
+    def _kernel(self, scale: float | None) -> Scaled:
+        """Built when needed, so that a pickled estimator holds no device."""
+        backend = select_backend(self.backend, self.device)
+        return Scaled(GNTK(self.arch_, backend=backend), self.scaling, scale)
 
 
 class GNTKTransformer(TransformerMixin, _GNTKEstimator):
-    """Maps graphs to their kernel with the training graphs, for `kernel="precomputed"`."""
+    """Maps graphs to their kernel with the training graphs, for `kernel="precomputed"`.
+
+    Example:
+        >>> from gntk_bench import GNTKTransformer
+        >>> transformer = GNTKTransformer(scaling="cosine").fit(["CCO", "CC=O", "CCN"])
+        >>> transformer.transform(["OCC"]).argmax().item()
+        0
+    """
 
     def fit(self, X: Graphs, y: Any = None) -> Self:
         self._fit_kernel(X)
@@ -84,7 +92,14 @@ class GNTKTransformer(TransformerMixin, _GNTKEstimator):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GNTKClassifier(ClassifierMixin, _GNTKEstimator):
-    """An `SVC` on the GNTK."""
+    """An `SVC` on the GNTK.
+
+    Example:
+        >>> from gntk_bench import GNTKClassifier
+        >>> smiles, kinds = ["CO", "CCO", "CN", "CCN"], ["ol", "ol", "amine", "amine"]
+        >>> GNTKClassifier(C=100).fit(smiles, kinds).predict(["CCCN"]).tolist()
+        ['amine']
+    """
 
     C: float = 1.0
     class_weight: str | dict[Any, float] | None = None
@@ -105,7 +120,14 @@ class GNTKClassifier(ClassifierMixin, _GNTKEstimator):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GNTKRegressor(RegressorMixin, _GNTKEstimator):
-    """Kernel ridge on the GNTK, with a free intercept."""
+    """Kernel ridge on the GNTK, with a free intercept.
+
+    Example:
+        >>> from gntk_bench import GNTKRegressor
+        >>> regressor = GNTKRegressor().fit(["CC", "CCC", "CCCC", "CCCCCC"], [2, 3, 4, 6])
+        >>> regressor.predict(["CCCCC"]).round().tolist()
+        [5.0]
+    """
 
     alpha: float = 1e-3
 

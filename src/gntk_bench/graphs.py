@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from gntk_bench.notes import Note
 from gntk_bench.sparse import move_blocks, offsets_of, ranges
 
 
@@ -22,11 +23,15 @@ class Origin:
         skipped_cells: what the skipped rows had in the input's columns.
     """
 
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     skipped: Mapping[int, str] = field(default_factory=dict)
     lone_label: str | None = None
     skipped_cells: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+
+    def without_rows(self) -> "Origin":
+        """For graphs that were picked or joined, and so are not the input's rows in order."""
+        return replace(self, skipped={}, skipped_cells={})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,9 +61,10 @@ class GraphSet:
         return len(self.offsets) - 1
 
     def __getitem__(self, which: int | slice | Sequence[int] | np.ndarray) -> "GraphSet":
-        picks = np.atleast_1d(np.arange(len(self))[which])
-        sizes = self.sizes[picks]
-        nodes = ranges(self.offsets[picks], sizes)
+        starts, stops = self.offsets[:-1][which], self.offsets[1:][which]
+        picks: Any = [which] if np.ndim(starts) == 0 else which
+        sizes = np.atleast_1d(stops - starts)
+        nodes = ranges(np.atleast_1d(starts), sizes)
 
         def cut(matrix: csr_array) -> csr_array:
             return move_blocks(matrix, nodes, np.arange(len(nodes)), len(nodes))
@@ -71,6 +77,7 @@ class GraphSet:
             labels=None if self.labels is None else self.labels[picks],
             edge_types=self.edge_types and {k: cut(mask) for k, mask in self.edge_types.items()},
             columns={name: cells[picks] for name, cells in self.columns.items()},
+            origin=self.origin.without_rows(),
         )
 
     def __iter__(self) -> Iterator["GraphSet"]:
@@ -86,7 +93,16 @@ class GraphSet:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self.origin.notes
+        return tuple(map(str, self.origin.notes))
+
+    def unread(self, reader: str, parts: Sequence[str]) -> list[Note]:
+        """A note for each of `parts` that these graphs have, and that `reader` does not read."""
+        present = {
+            "node features": self.features.shape[1] > 1,
+            "edge labels": bool(self.edge_types),
+            "edge weights": (self.adjacency.data != 1).any(),
+        }
+        return [Note("unused", f"{reader} does not read {p}") for p in parts if present[p]]
 
     @property
     def kept_rows(self) -> np.ndarray:

@@ -61,6 +61,11 @@ def folklore_colours(graphs: GraphSet) -> np.ndarray:
     return found
 
 
+def distinct_examples(colours: np.ndarray, readout: csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """`distinct_graphs` for a readout's rows, which are alike if they weight each colour alike."""
+    return _distinct(_hash_entries(readout) @ _scramble(colours))
+
+
 def graph_colours(colours: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """One colour a graph, shared by graphs with the same multiset of node colours."""
     return np.add.reduceat(_scramble(colours), offsets[:-1])
@@ -68,7 +73,10 @@ def graph_colours(colours: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def distinct_graphs(colours: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first graph of each colour; and for every graph, the first that has its colour."""
-    found = graph_colours(colours, offsets)
+    return _distinct(graph_colours(colours, offsets))
+
+
+def _distinct(found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     _, first, which = np.unique(found, return_index=True, return_inverse=True)
     return first, first[which]
 

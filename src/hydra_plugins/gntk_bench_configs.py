@@ -12,8 +12,8 @@ from hydra.plugins.config_source import ConfigResult
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
 
-from gntk_bench.app.configs import CONFIG_FOLDER
 from gntk_bench.app.schema import ArchConfig
+from gntk_bench.config_folder import CONFIG_FOLDER
 
 _PREFIX = "gntk_bench"
 _OFFERED = ("arch", "dataset", "reading")

@@ -15,9 +15,12 @@ import pytest
 import torch
 
 from gntk_bench.app import cli
-from gntk_bench.app.tracking import Store
+from gntk_bench.app.tracking.store import Store
 
-SMALL = ["dataset.graphs=45", "protocol.folds=3", "recipe.epochs=2", "recipe.steps_per_epoch=3"]
+SMALL = [
+    *("dataset.graphs=45", "protocol.folds=3", "recipe.epochs=2", "recipe.steps_per_epoch=3"),
+    "classifier.largest=10",  # beyond it, the SVM runs to its iteration limit on these graphs
+]
 
 
 @dataclass(frozen=True)
@@ -102,21 +105,22 @@ def outcome(result):
 
 
 @pytest.fixture
-def launch(tmp_path):
+def launch(tmp_path, empty_store):
+    def start(*arguments, with_store=True):
+        if with_store and not (tmp_path / "mlflow.db").exists():
+            shutil.copy(empty_store, tmp_path)
+        started.append(Running(tmp_path, *arguments))
+        return started[-1]
+
     started = []
-    yield lambda *arguments: started.append(Running(tmp_path, *arguments)) or started[-1]
+    yield start
     for running in started:
         running.process.kill()
 
 
 @pytest.fixture
-def process(launch, tmp_path, empty_store):
-    def run(*arguments):
-        if not (tmp_path / "mlflow.db").exists():
-            shutil.copy(empty_store, tmp_path)
-        return launch(*arguments).wait()
-
-    return run
+def process(launch):
+    return lambda *arguments: launch(*arguments).wait()
 
 
 @pytest.fixture(scope="session")
@@ -137,7 +141,7 @@ def empty_store(tmp_path_factory):
 def command(tmp_path, monkeypatch, capsys, empty_store, request):
     """The command in this process. Only a test marked `reports` waits for a sweep's figures."""
     if not request.node.get_closest_marker("reports"):
-        monkeypatch.setattr("gntk_bench.app.sweep.Invocation._attach_report", lambda *_: None)
+        monkeypatch.setattr("gntk_bench.app.sweep.Command._attach_report", lambda *_: None)
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(1)
 

@@ -10,9 +10,9 @@ import torch
 import yaml
 
 from gntk_bench import Architecture
-from gntk_bench.app.configs import CONFIG_FOLDER
 from gntk_bench.app.schema import ArchConfig
-from gntk_bench.evaluation.timing import STAGES
+from gntk_bench.config_folder import CONFIG_FOLDER
+from gntk_bench.evaluation.log import STAGES
 from gntk_bench.networks.recipe import Recipe
 from tests.app.conftest import SMALL
 
@@ -164,4 +164,4 @@ def test_a_missing_data_set_with_no_network_is_one_line_and_a_failed_run(process
 def test_a_sweep_that_cannot_be_composed_leaves_no_run_open(command):
     done = command("-m", "arch=gin,gat")
     done.assert_one_line_error("arch=gat")
-    assert "RUNNING" not in [run.info.status for run in done.runs]
+    assert [run.info.status for run in done.runs] == ["FAILED"]  # the sweep's own

@@ -2,8 +2,9 @@
 
 import pytest
 import yaml
+from matplotlib.figure import Figure
 
-from gntk_bench.app.configs import CONFIG_FOLDER
+from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.reporting.summary import flatten
 from tests.app.test_report import table
 
@@ -39,9 +40,15 @@ def test_every_sweep_has_a_miniature_and_is_listed_with_its_cost():
 def test_a_sweep_runs_in_miniature(command, monkeypatch, shared, tmp_path, name):
     monkeypatch.setenv("GNTK_BENCH_DATA", str(shared / "data"))
     overrides, jobs, file = MINIATURES[name]
+    draw = Figure.savefig
+
+    def draw_the_one_wanted(figure, path, **options):
+        draw(figure, path, **options) if str(path).endswith(file) else path.touch()
+
+    monkeypatch.setattr(Figure, "savefig", draw_the_one_wanted)
     done = command(f"experiment={name}", *overrides.split(), "hydra.sweep.dir=out")
     assert (done.status, len(done.results)) == (0, jobs), done.err
-    assert (tmp_path / "out/report" / file).is_file()
+    assert (tmp_path / "out/report" / file).stat().st_size > 0
     if name == "theory":
         for row in table(tmp_path / "out/report", "study-1"):
             assert 0 < float(row["norm"]) <= float(row["norm_bound"]) / 2**0.5

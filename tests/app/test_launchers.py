@@ -1,3 +1,6 @@
+import os
+import pickle
+import re
 import signal
 import socket
 from contextlib import contextmanager, nullcontext
@@ -7,20 +10,17 @@ import numpy as np
 import psutil
 import pytest
 import torch
-import yaml
 
-from gntk_bench.app import ui
-from gntk_bench.app.ledger import Ledger
-from gntk_bench.app.resources import share_of_machine
-from gntk_bench.app.tracking import Store
-from tests.app.conftest import SMALL, as_typed, outcome, wait_until
+from gntk_bench.app.commands import ui
+from gntk_bench.app.job.resources import share_of_machine
+from gntk_bench.app.tracking.store import Store
+from gntk_bench.app.workspace import Workspace
+from tests.app.conftest import SMALL, outcome, wait_until
 
 
-def test_joblib_runs_a_sweep_and_the_same_work_once(tmp_path):
+def test_joblib_runs_a_sweep_and_the_same_work_once(process):
     launcher = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
-    done = as_typed(
-        tmp_path, "-m", *launcher, "seed=0,1", "recipe.width=8,16", "backend=torch", *SMALL
-    )
+    done = process("-m", *launcher, "seed=0,1", "recipe.width=8,16", "backend=torch", *SMALL)
     assert done.status == 0, done.err
     computed = [result for result in done.results if not result["reused"]]
     assert (len(done.results), sorted(r["cache"]["used"] for r in computed)) == (4, [False, True])
@@ -37,7 +37,7 @@ def test_jobs_at_once_get_a_share_of_the_cores_and_a_gpu_each(tmp_path, monkeypa
     before = torch.get_num_threads()
 
     def job():
-        return share_of_machine(None, {"n_jobs": 4}, Ledger(tmp_path))
+        return share_of_machine(None, {"n_jobs": 4}, Workspace(tmp_path))
 
     with job():
         assert torch.get_num_threads() == 3
@@ -48,12 +48,19 @@ def test_jobs_at_once_get_a_share_of_the_cores_and_a_gpu_each(tmp_path, monkeypa
     assert (chosen, torch.get_num_threads()) == ([0, 1, 0, 1], before)
 
 
-def test_the_slurm_config_requeues(command):
-    launcher = yaml.safe_load(
-        command("hydra/launcher=slurm", "-c", "hydra", "-p", "hydra.launcher").out
-    )
-    assert launcher["_target_"].endswith("SlurmLauncher")
-    assert launcher["max_num_timeout"] > 0
+def test_the_job_that_slurm_is_given_can_be_requeued(command, tmp_path, monkeypatch):
+    """A stand-in for sbatch keeps the script, and declines it."""
+    for name in ("sbatch", "srun"):
+        (tmp_path / name).write_text('#!/bin/sh\ncp "$1" submitted.sh; echo declined >&2; exit 1')
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    command("-m", "hydra/launcher=slurm", *SMALL).assert_one_line_error("the launcher failed")
+    options = re.findall("#SBATCH (.*)", (tmp_path / "submitted.sh").read_text())
+    assert {"--requeue", "--signal=USR2@120", "--cpus-per-task=4"} <= set(options)
+    (path,) = tmp_path.glob("multirun/*/*/.submitit/*.pkl")
+    submission = pickle.loads(path.read_bytes())
+    assert submission._timeout_countdown == 20
+    assert submission.function.checkpoint(*submission.args).args == submission.args
 
 
 @contextmanager
@@ -90,7 +97,7 @@ def test_shards_under_submitit_reach_a_server_and_so_does_a_job_that_found_it_do
         assert done.status == 0, done.err
         store = Store.open(uri, "gntk-bench", tmp_path)
         assert [run.info.status for run in store.runs("")] == ["FINISHED"] * 3
-        sharded, whole = store.results()
+        sharded, whole = (result.to_dict() for result in store.results())
     assert "shards" in sharded["notes"][0]
     assert outcome(sharded) == outcome(whole)
     first, second = (np.load(path) for path in tmp_path.rglob("values.npy"))

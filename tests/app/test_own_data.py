@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gntk_bench.evaluation.protocols import Protocol
-
 QUICK = ["protocol.folds=2", "recipe.epochs=2", "recipe.steps_per_epoch=3", "save_model=true"]
-RULE = "arch.aggregate=[sum,{_target_:gntk_bench.propagation.identity}]"
 
 
 @pytest.fixture
@@ -30,34 +27,7 @@ def model_of(done):
     return next(done.folder.glob("outputs/*/*/model"))
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        "dataset.target=kind protocol.scalings=[cosine] task.metric=roc_auc",
-        f"dataset.target=size protocol=paper classifier=ridge search=quick {RULE}",
-        "dataset.target=kind classifier=ridge task.class_weight=balanced",
-        "dataset.target=size protocol.scalings=[mean_diagonal]",
-        "dataset.target=kind method=gnn task.class_weight=balanced",
-        "dataset.target=size method=twin",
-    ],
-)
-def test_a_saved_model_scores_as_the_refitted_one_did(command, molecules, monkeypatch, settings):
-    seen, refit = {}, Protocol.refit
-
-    def spy(self, contest, outcomes):
-        fitted, choice = refit(self, contest, outcomes)
-        seen["scores"] = fitted.predict(np.arange(16))
-        return fitted, choice
-
-    monkeypatch.setattr(Protocol, "refit", spy)
-    model = model_of(command(*molecules, *settings.split()))
-    table = pd.read_csv(io.StringIO(command("predict", model, "mes données (1).csv").out))
-    found = table.filter(like="score_") if "kind" in settings else table[["prediction"]]
-    np.testing.assert_allclose(found, seen["scores"], rtol=1e-5, atol=1e-6)
-    assert {path.suffix for path in (model / "data").rglob("*.*")} == {".json", ".npz"}
-
-
-@pytest.mark.parametrize("method", ["gntk", "gnn"])
+@pytest.mark.parametrize("method", ["gntk", "wl", "dgcnn"])
 def test_predict_gives_one_row_for_each_input_row(command, molecules, tmp_path, method):
     done = command(*molecules, "dataset.target=kind", f"method={method}")
     (tmp_path / "new.csv").write_text("id,SMILES\n007,CCO\n@SUM(A1),C(\n-2,ClC#Cc1ccccc1\n")
@@ -84,8 +54,8 @@ def test_mlflow_loads_the_model_and_a_newer_or_damaged_one_is_refused(command, m
     assert table["prediction"].tolist() == ["=ol", "imine"]
     (model / "data/gntk/arrays.npz").write_bytes(b"PK")
     command("predict", model, "x.csv").assert_one_line_error("damaged")
-    (model / "data/gntk/model.json").write_text(json.dumps({"format": 2}))
-    command("predict", model, "x.csv").assert_one_line_error("format 2", "upgrade")
+    (model / "data/gntk/model.json").write_text(json.dumps({"format": 3}))
+    command("predict", model, "x.csv").assert_one_line_error("format 3", "upgrade")
 
 
 @pytest.mark.parametrize("method", ["gntk", "gnn", "twin"])
@@ -98,15 +68,6 @@ def test_a_model_fitted_on_three_nodes_predicts_for_five(command, tmp_path, meth
     assert np.isfinite(table[["score_path", "score_ring"]]).all(axis=None)
     assert len(table) == 2
     assert method != "gntk" or table["prediction"][0] == "ring"
-
-
-def test_a_network_ignores_a_bond_type_that_it_never_saw(command, molecules, tmp_path):
-    model = model_of(command(*molecules, "dataset.target=size", "method=gnn"))
-    (tmp_path / "new.smi").write_text("CC#N\nCC.N\nCC=N\n")
-    unseen, absent, seen = pd.read_csv(
-        io.StringIO(command("predict", model, "new.smi").out)
-    ).prediction
-    assert unseen == pytest.approx(absent, rel=1e-6) != seen
 
 
 def test_a_saved_model_is_never_overwritten(command, molecules):

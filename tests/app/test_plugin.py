@@ -1,20 +1,22 @@
 import csv
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import hydra
 import numpy as np
 import pytest
 from hydra.utils import instantiate
-from omegaconf import OmegaConf
 
 from gntk_bench import Architecture, GraphSplit, gntk
-from gntk_bench.app.build import architecture
-from gntk_bench.app.configs import CONFIG_FOLDER
+from gntk_bench.comparison import settings
+from gntk_bench.comparison.targets import architecture
+from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.data.motifs import MotifSource
 from gntk_bench.errors import InputError
 from tests.app.conftest import SMALL
@@ -28,23 +30,37 @@ def python(folder, *arguments):
     return done
 
 
+@pytest.fixture
+def script(tmp_path, monkeypatch, capsys):
+    """An example, run as a program in this process."""
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        with mock.patch.dict(os.environ):
+            runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
 def compose(folder, *overrides):
     with hydra.initialize_config_dir(str(folder), version_base="1.3"):
         return hydra.compose(overrides=list(overrides))
 
 
-def test_a_users_hydra_app_composes_our_groups_under_the_prefix(tmp_path):
+def test_a_users_hydra_app_composes_our_groups_under_the_prefix(script):
     overrides = "gntk_bench/arch=jk gntk_bench.arch.bias_std=1 gntk_bench.dataset.graphs=9"
-    done = python(tmp_path, EXAMPLES / "hydra_app/app.py", "backend=torch", *overrides.split())
+    printed = script("hydra_app/app.py", "backend=torch", *overrides.split())
     arch = Architecture(blocks=4, aggregate="mean", jumping_knowledge=True, bias_std=1)
     trace = gntk(MotifSource(9).load().graphs, arch=arch, backend="torch").trace()
-    assert f"9 graphs, trace {trace:.6g}" in done.stdout
+    assert f"9 graphs, trace {trace:.6g}" in printed
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CONFIG_FOLDER.glob("arch/*.yaml")))
 def test_a_prefixed_architecture_is_the_one_that_our_command_builds(tmp_path, name):
     theirs = instantiate(compose(tmp_path, f"+gntk_bench/arch={name}").gntk_bench.arch)
-    ours = architecture(**OmegaConf.to_container(compose(CONFIG_FOLDER, f"+arch={name}").arch))
+    ours = architecture(**settings.compose({"arch": name})["arch"])
     assert repr(theirs) == repr(ours)
 
 
@@ -65,8 +81,9 @@ def test_other_apps_see_no_unprefixed_group_and_import_nothing_heavy(tmp_path):
     assert not re.search(r"\| +(torch|mlflow|numpy|scipy|numba)$", done.stderr, re.MULTILINE)
 
 
-def test_a_users_lightning_script_logs_the_kernel_beside_the_network(tmp_path, shared):
-    python(tmp_path, EXAMPLES / "lightning_script.py", shared / "data/paper/MUTAG/MUTAG.txt")
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_users_lightning_script_logs_the_kernel_beside_the_network(script, tmp_path, shared):
+    script("lightning_script.py", shared / "data/paper/MUTAG/MUTAG.txt")
     with next(tmp_path.rglob("metrics.csv")).open() as file:
         logged = {k: float(v) for row in csv.DictReader(file) for k, v in row.items() if v}
     assert min(logged["gntk/accuracy"], logged["network/accuracy"]) > 0.7  # 2 in 3 share a class

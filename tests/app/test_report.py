@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gntk_bench.app.tracking import Store
+from gntk_bench.app.tracking.store import Store
 from gntk_bench.devices import cpu_name
-from gntk_bench.reporting import details, figures, scores
+from gntk_bench.reporting import details, figures, runs, scores
 from gntk_bench.reporting.report import write_report
-from gntk_bench.reporting.runs import name_runs
 from gntk_bench.reporting.summary import flatten
+from gntk_bench.results import result_from
 
 HOSTILE = r"=cmd|<script>&_$\frac{$ 100% [x]"
 
@@ -26,6 +26,10 @@ def table(folder, name):
 def pair(sweep):
     """gin's network and kernel, free to be edited."""
     return deepcopy(sweep.results[:2])
+
+
+def name_runs(results):
+    return runs.name_runs(list(map(result_from, results)))
 
 
 def matched(results):
@@ -195,7 +199,7 @@ def test_a_users_names_stay_text_in_every_format(pair, tmp_path):
     for result in pair:
         result["params"]["dataset"] = HOSTILE
     pair[0]["entry"] = HOSTILE
-    page = Texts(write_report(pair, tmp_path).read_text())
+    page = Texts(write_report(list(map(result_from, pair)), tmp_path).read_text())
     assert HOSTILE in page.texts
     assert "script" not in page.tags
     assert table(tmp_path, "scores-1")[0]["model"] == f"'{HOSTILE}"

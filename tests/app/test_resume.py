@@ -6,12 +6,14 @@ import os
 import pytest
 
 from gntk_bench.app.interrupts import Interrupted
-from gntk_bench.app.ledger import Ledger
-from gntk_bench.app.tracking import Store
-from gntk_bench.evaluation import checkpoint, timing
+from gntk_bench.app.tracking.store import Store
+from gntk_bench.app.workspace import Workspace
+from gntk_bench.evaluation import checkpoint
+from gntk_bench.evaluation.log import RunLog
+from gntk_bench.evaluation.records import Tally
 from gntk_bench.kernels import cache
 from gntk_bench.methods.gntk import GNTKMethod
-from gntk_bench.methods.kernel_method import KernelMethod
+from gntk_bench.methods.kernel_learner import KernelLearner
 from tests.app.conftest import SMALL, outcome
 
 
@@ -46,7 +48,7 @@ def test_changed_data_a_new_formula_or_a_deleted_run_is_not_finished(
     count, header, rest = text.split("\n", 2)
     (tmp_path / "graphs.txt").write_text(f"{count}\n{header.split()[0]} 0\n{rest}")
     assert not reused(command(*job))
-    monkeypatch.setattr("gntk_bench.app.identity.FORMULA_VERSION", 0)
+    monkeypatch.setattr("gntk_bench.comparison.identity.FORMULA_VERSION", 0)
     done = command(*job)
     assert not reused(done)
     Store.open(None, "gntk-bench", tmp_path).client.delete_run(done.results[-1]["run_id"])
@@ -62,14 +64,14 @@ def test_a_skipped_job_still_gives_its_saved_model(command, tmp_path):
 
 @pytest.mark.parametrize(
     ("protocol", "stage", "calls"),
-    [("nested", "search", 4), ("nested", "fit", 2), ("paper", "search", 6)],
+    [("nested", "search", 4), ("nested", "_fit", 2), ("paper", "search", 6)],
 )
 def test_a_resumed_job_reports_the_uninterrupted_result_and_time(
     command, monkeypatch, protocol, stage, calls
 ):
     """The clock moves one second for each family searched and each refit."""
     now, left = [0.0], {stage: calls}
-    monkeypatch.setattr(timing.Clock, "now", lambda self: now[0])
+    monkeypatch.setattr(RunLog, "now", lambda self: now[0])
     monkeypatch.setattr(checkpoint, "_WORK_PER_WRITE", 0)
 
     def ticking(name, real):
@@ -78,15 +80,15 @@ def test_a_resumed_job_reports_the_uninterrupted_result_and_time(
                 raise RuntimeError("cut short")
             left[name] = left.get(name, -1) - 1
             for_real = real(method, family, *arguments)
-            if name == "fit":
+            if name == "_fit":
                 now[0] += 1
                 return for_real
             return (now.__setitem__(0, now[0] + 1) or trial for trial in for_real)
 
-        monkeypatch.setattr(KernelMethod, name, run)
+        monkeypatch.setattr(KernelLearner, name, run)
 
-    ticking("search", KernelMethod.search)
-    ticking("fit", KernelMethod.fit)
+    ticking("search", KernelLearner.search)
+    ticking("_fit", KernelLearner._fit)
     job = f"protocol={protocol}", "protocol.grid_size=3", "search=quick", *SMALL
     assert command(*job).status != 0
     left.clear()
@@ -113,7 +115,7 @@ def stop_at(monkeypatch, owner, name, call, error):
 def test_a_job_stopped_between_kernel_passes_counts_its_own_as_its_time(
     command, monkeypatch, tmp_path
 ):
-    stop_at(monkeypatch, GNTKMethod, "_stack", 2, RuntimeError())
+    stop_at(monkeypatch, GNTKMethod, "_each_depth", 2, RuntimeError())
     job = *SMALL, "+search.mlp_layers=[1,2]"
     assert command(*job).status != 0
     (path,) = tmp_path.rglob("stack.json")
@@ -130,28 +132,42 @@ def test_waiting_for_another_jobs_kernel_is_not_timed(command, monkeypatch):
             late[0] += 1000
             return super().acquire()
 
-    late, now = [0], timing.Clock.now
-    monkeypatch.setattr(timing.Clock, "now", lambda clock: now(clock) + late[0])
+    late, now = [0], RunLog.now
+    monkeypatch.setattr(RunLog, "now", lambda clock: now(clock) + late[0])
     monkeypatch.setattr(cache, "FileLock", Busy)
     assert command(*SMALL).results[0]["seconds"]["total"] < 1000 == late[0]
 
 
-def test_an_interrupted_forced_sweep_keeps_what_it_redid(command, monkeypatch):
-    sweep = "-m", "seed=0,1", "force=true", *SMALL
-    stop_at(monkeypatch, GNTKMethod, "_stack", 2, Interrupted(130))
+@pytest.mark.parametrize("force", ["force=true", "++force=yes"])
+def test_an_interrupted_forced_sweep_keeps_what_it_redid(command, monkeypatch, force):
+    sweep = "-m", "seed=0,1", force, *SMALL
+    stop_at(monkeypatch, GNTKMethod, "_each_depth", 2, Interrupted(130))
     assert command(*sweep).status == 130
     assert [result["reused"] for result in command(*sweep).results] == [False, True, False]
 
 
 def test_a_failure_while_saving_the_model_keeps_the_folds(command, monkeypatch):
-    stop_at(monkeypatch, GNTKMethod, "model", 1, RuntimeError())
+    stop_at(monkeypatch, KernelLearner, "_model", 1, RuntimeError())
     assert command("save_model=true", *SMALL).status != 0
+    assert "0 results logged" in command("sync").out
     assert command("save_model=true", *SMALL).results[-1]["resumed"]
 
 
+def test_sync_does_not_finish_a_run_whose_model_is_missing(command, monkeypatch, tmp_path):
+    with monkeypatch.context() as patch:
+        patch.setattr("mlflow.MlflowClient.log_text", full_disk)
+        command("save_model=true", "hydra.run.dir=job", *SMALL)
+    (tmp_path / "job/model").rename(tmp_path / "aside")
+    done = command("sync")
+    done.assert_one_line_error("0 results logged", "lack their models")
+    assert [run.info.status for run in done.runs] == ["FAILED"]
+    (tmp_path / "aside").rename(tmp_path / "job/model")
+    assert [run.info.status for run in command("sync").runs] == ["FINISHED"]
+
+
 def test_a_damaged_checkpoint_is_not_used(tmp_path, caplog):
-    checkpoint.Checkpoint(tmp_path).write_if_due(checkpoint.Progress(fits_at_limit=7))
-    assert checkpoint.Checkpoint(tmp_path).read().fits_at_limit == 7
+    checkpoint.Checkpoint(tmp_path).write_if_due(checkpoint.State(Tally(fits_at_limit=7), {}))
+    assert checkpoint.Checkpoint(tmp_path).read().tally.fits_at_limit == 7
     (path,) = tmp_path.iterdir()
     path.write_bytes(path.read_bytes().replace(b"K\x07", b"K\x08"))
     assert checkpoint.Checkpoint(tmp_path).read() is None
@@ -169,8 +185,8 @@ def test_an_impossible_combination_is_skipped_with_its_reason(command):
 
 def test_only_runs_whose_process_has_gone_are_closed(command, tmp_path):
     command(*SMALL)
-    store, ledger = Store.open(None, "gntk-bench", tmp_path), Ledger(tmp_path)
-    alive, dead, foreign = ledger.presence(), ledger.presence(), tmp_path / "thesis.tex"
+    store, workspace = Store.open(None, "gntk-bench", tmp_path), Workspace(tmp_path)
+    alive, dead, foreign = workspace.run_lock(), workspace.run_lock(), tmp_path / "thesis.tex"
     dead.leave(closed=False)
     foreign.touch()
     for path in (alive.path, dead.path, dead.path.with_name("0" * 32), foreign):
@@ -197,7 +213,7 @@ def test_a_result_that_a_full_store_refused_is_logged_by_the_next_run(command, m
 
 def test_a_result_that_a_full_disk_refused_still_reaches_the_store(command, monkeypatch):
     with monkeypatch.context() as patch:
-        for module in ("evaluation.checkpoint.whole_or_absent", "app.ledger.write_record"):
+        for module in ("evaluation.checkpoint.whole_or_absent", "app.workspace.write_record"):
             patch.setattr(f"gntk_bench.{module}", full_disk)
         done = command(*SMALL)
     done.assert_one_line_error("is in MLflow", "No space left")

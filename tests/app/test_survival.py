@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gntk_bench.evaluation.checkpoint import Checkpoint
-from gntk_bench.methods.network_method import NetworkMethod
+from gntk_bench.methods.network_learner import NetworkLearner
 from tests.app.conftest import SMALL, outcome, wait_until
 
 FOUR_JOBS = "-m", "method=gntk,gnn", "arch=gin,gcn", *SMALL, "recipe.steps_per_epoch=8"
@@ -20,9 +20,8 @@ def statuses(done):
 
 def trained_splits(folder):
     saved = [Checkpoint(path).read() for path in folder.glob(".gntk-bench/checkpoints/*/any")]
-    return max(
-        (len(s.selection.trials) for s in saved if s and s.seconds["kernel"] == 0), default=0
-    )
+    networks = [state for state in saved if state and state.log["seconds"]["kernel"] == 0]
+    return max((len(state.tally.selection.trials) for state in networks), default=0)
 
 
 def test_a_sweep_killed_after_two_of_four_jobs_does_only_what_is_missing(
@@ -34,9 +33,9 @@ def test_a_sweep_killed_after_two_of_four_jobs_does_only_what_is_missing(
     finished, saved = len(killed.results), trained_splits(tmp_path)
     assert (finished, statuses(killed)) == (2, ["RUNNING", "FINISHED", "FINISHED", "RUNNING"])
 
-    trainings, train = [], NetworkMethod._train
+    trainings, train = [], NetworkLearner._train
     monkeypatch.setattr(
-        NetworkMethod, "_train", lambda *a, **k: trainings.append(1) or train(*a, **k)
+        NetworkLearner, "_train", lambda *a, **k: trainings.append(1) or train(*a, **k)
     )
     again = command(*FOUR_JOBS)
     assert len(trainings) == 2 * (1 + 9 + 3) - saved  # a warm-up, inner splits and refits
@@ -103,7 +102,7 @@ def test_two_failing_jobs_of_three_are_both_listed_and_the_third_runs(process, t
 def test_eight_jobs_start_together_and_compute_each_kernel_once(launch, tmp_path):
     """Eight commands, so that no parent creates the store for them."""
     jobs = [(f"arch={arch}", f"seed={seed}") for arch in ("gin", "gcn") for seed in range(4)]
-    running = [launch(*job, *SMALL, "backend=torch") for job in jobs]
+    running = [launch(*job, *SMALL, "backend=torch", with_store=False) for job in jobs]
     finished = [job.wait() for job in running]
     assert [done.status for done in finished] == [0] * 8, [done.err for done in finished]
     assert statuses(finished[0]) == ["FINISHED"] * 8

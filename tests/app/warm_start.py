@@ -1,18 +1,22 @@
 """What a fork server imports once, so that each real process starts in a moment."""
 
+import gc
 import os
 import sys
 
 import pytorch_lightning  # noqa: F401
 
-from gntk_bench.app import attempt, cli, tracking  # noqa: F401
-from gntk_bench.kernels import tile_log
+from gntk_bench.app import cli, sweep
+from gntk_bench.app.job import attempt  # noqa: F401
+from gntk_bench.app.tracking import store
 from gntk_bench.kernels.backends import numba_backend  # noqa: F401
-from gntk_bench.reporting import report  # noqa: F401
+from gntk_bench.kernels.engine import tile_log
 
 tile_log.SECONDS_BETWEEN_WRITES = 0.1  # so that a short kernel can be killed half-way
-tracking._import_mlflow()
+sweep.Command._attach_report = lambda *_: None  # the `sweep` fixture has one
+store._import_mlflow()
 __import__("mlflow.store.tracking.sqlalchemy_store")
+gc.freeze()  # so that a fork copies none of it
 
 
 def run(folder, arguments, environment, outputs):

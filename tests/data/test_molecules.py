@@ -1,6 +1,7 @@
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given, settings
@@ -127,3 +128,52 @@ def test_molecules_without_rdkit_say_what_to_install(load, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdkit", None)
     with pytest.raises(InputError, match="pip install rdkit"):
         load("smiles\nCC")
+
+
+def test_frames_and_lists_give_the_molecules_of_a_file(load):
+    smiles, values = ["CCO", "c1ccccc1[N+](=O)[O-]", "C(C)=O"], [0.1, 1234.5, -2.0]
+    expected = load("smiles,y\n" + "".join(map("{},{}\n".format, smiles, values)))
+    molecules = [Chem.AddHs(Chem.MolFromSmiles(one)) for one in smiles]
+    for molecule, value in zip(molecules, values, strict=True):
+        Chem.Kekulize(molecule, clearAromaticFlags=True)
+        molecule.SetDoubleProp("logS", value)
+    frame = pd.DataFrame({"Smiles": smiles, "y": np.float32(values)}, index=[7, 3, 5])
+    forms = [
+        load_graphs(frame),
+        load_graphs(frame.set_index("Smiles")),
+        load_graphs(frame.assign(ROMol=molecules).rename(columns={"y": "logS"})),
+        load_graphs(pd.DataFrame({"structure": molecules, 0: values})),
+        load_graphs(frame.rename(columns={"Smiles": "Drug"}), smiles="drug"),
+        load_graphs(frame["Smiles"], labels=frame["y"]),
+        load_graphs(np.array(smiles), labels=values),
+        load_graphs(molecules),
+    ]
+    for graphs in forms:
+        assert graphs.labels == pytest.approx(values, rel=1e-12)
+        assert_same_gram(gntk(graphs, arch=ARCH), gntk(expected, arch=ARCH), 1e-9)
+
+
+def test_gaps_in_a_frame_or_a_list_are_named_and_skipped_only_on_request():
+    frame = pd.DataFrame({"smiles": ["CC", None, "CO", "C("], "y": [1, 0, np.nan, 0]})
+    with pytest.raises(InputError, match=r"row 1 \(bad SMILES ''\); row 2 \(no target\); row 3"):
+        load_graphs(frame)
+    assert load_graphs(frame, skip_invalid=True).labels.tolist() == [1]
+    with pytest.raises(InputError, match="item 1"):
+        load_graphs([Chem.MolFromSmiles("CC"), None])
+    with pytest.raises(InputError, match=r"no column smiles: name it with dataset\.smiles"):
+        load_graphs(frame.rename(columns={"smiles": "drug"}))
+
+
+@pytest.mark.parametrize("name", ["labelled.csv", "label_sets/m.csv", "off_label_drugs.csv"])
+def test_label_in_a_path_does_not_make_a_file_of_labels(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("smiles,y\nCC,1\nCO,0\n")
+    (tmp_path / "README.txt").write_text("Two molecules")
+    assert load_graphs(tmp_path).labels.tolist() == [1, 0]
+
+
+def test_a_second_set_is_not_passed_over_for_its_name(tmp_path):
+    for name in ("train.csv", "unlabelled.csv"):
+        (tmp_path / name).write_text("smiles\nCC\n")
+    with pytest.raises(InputError, match="several sets"):
+        load_graphs(tmp_path)

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -14,7 +14,7 @@ import torch
 from gntk_bench import Architecture, gntk
 from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.kernels.backends import select_backend
-from gntk_bench.kernels.gntk import gram_stack
+from gntk_bench.kernels.engine.passes import run_pass
 from gntk_bench.propagation import neighbourhood_mean
 from tests.samples import assert_same_gram, clique, graph, random_graphs, shuffle_nodes
 from tests.transcription import transcribed_gram
@@ -47,7 +47,7 @@ def place(request, needs):
 
 
 @pytest.fixture
-def kernel(place):
+def kernel(place, two_threads):
     return partial(gntk, **place)
 
 
@@ -70,10 +70,17 @@ def test_matches_the_transcription_of_section_3_2(kernel, arch, continuous):
     assert_same_gram(gram, transcribed_gram(graphs, graphs, arch))
 
 
+@cache
+def large_case(arch):
+    rows, cols = random_graphs(2, (140, 3), True), random_graphs(3, (40, 7), True)
+    return rows, cols, transcribed_gram(rows, cols, arch)
+
+
+@pytest.mark.xdist_group("large_case")
 @pytest.mark.parametrize("arch", [ARCHITECTURES[3], ARCHITECTURES[4]])
 def test_graphs_too_large_for_one_panel_match_the_transcription(kernel, arch):
-    rows, cols = random_graphs(2, (140, 3), True), random_graphs(3, (40, 7), True)
-    assert_same_gram(kernel(rows, cols, arch=arch), transcribed_gram(rows, cols, arch))
+    rows, cols, expected = large_case(arch)
+    assert_same_gram(kernel(rows, cols, arch=arch), expected)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -124,7 +131,7 @@ def test_one_pass_gives_every_depth_and_both_readouts(place):
         replace(DEEP, blocks=b, jumping_knowledge=jk) for b in (1, 2, 3) for jk in (False, True)
     ]
     readouts = [cut.readout_depths for cut in cuts]
-    stack = gram_stack([as_graph_set(graphs)], DEEP, select_backend(*place.values()), readouts)
+    stack = run_pass([as_graph_set(graphs)], DEEP, select_backend(*place.values()), readouts)
     for values, cut in zip(stack.values, cuts, strict=True):
         rows = stack.positions[0][cut.blocks]
         assert_same_gram(values[rows][:, rows], transcribed_gram(graphs, graphs, cut))
@@ -134,7 +141,7 @@ def test_one_pass_gives_every_depth_and_both_readouts(place):
 def test_the_nngp_kernel_matches_the_transcriptions_sigma(place, sizes):
     graphs, arch = random_graphs(6, sizes, continuous=True), ARCHITECTURES[3]
     engine, readouts = select_backend(*place.values()), [arch.readout_depths]
-    stack = gram_stack([as_graph_set(graphs)], arch, engine, readouts, tangent=False)
+    stack = run_pass([as_graph_set(graphs)], arch, engine, readouts, tangent=False)
     assert_same_gram(stack.full(0), transcribed_gram(graphs, graphs, arch, tangent=False))
 
 
@@ -170,7 +177,7 @@ def test_no_tile_waits_for_the_gpu(backend, monkeypatch):
         return done
 
     done = []
-    monkeypatch.setattr("gntk_bench.kernels.filling.map_in_threads", strictly)
+    monkeypatch.setattr("gntk_bench.kernels.engine.filling.map_in_threads", strictly)
     graphs = random_graphs(0, (200, 60, 30) * 20, continuous=True)
     gntk(graphs, arch=ARCHITECTURES[3], backend=backend, device="cuda", memory_gb=0.05)
     assert len(done) > 3

@@ -14,9 +14,10 @@ import gntk_bench
 from gntk_bench import Architecture, gntk
 from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.errors import InputError
-from gntk_bench.kernels import tiling
 from gntk_bench.kernels.backends import select_backend
-from gntk_bench.kernels.pieces import compress, split_large
+from gntk_bench.kernels.engine import tiling
+from gntk_bench.kernels.engine.pieces import compress, split_large
+from gntk_bench.readout import readout_of
 from tests.samples import assert_same_gram, clique, graph, random_graphs
 from tests.transcription import transcribed_gram
 
@@ -25,6 +26,10 @@ ARCH = Architecture(blocks=2, jumping_knowledge=True)
 
 def ring(nodes, start=0):
     return [(start + v, start + (v + 1) % nodes) for v in range(nodes)]
+
+
+def compressed(graphs, arch):
+    return compress(graphs, arch, readout_of(graphs, arch))
 
 
 def test_a_pyg_dataset_and_a_list_of_data_give_the_same_kernel():
@@ -61,19 +66,19 @@ def test_a_users_rule_sees_one_graph_at_a_time():
 def test_graphs_that_refinement_cannot_tell_apart_are_computed_once():
     hexagon, triangles = (graph(e, np.ones((6, 1))) for e in (ring(6), ring(3) + ring(3, 3)))
     path = graph(ring(6)[:-1], np.ones((6, 1)))
-    pieces, representatives = compress(as_graph_set([hexagon, path, triangles]), ARCH)
+    pieces, representatives = compressed(as_graph_set([hexagon, path, triangles]), ARCH)
     assert sorted(pieces.sizes) == [1, 3]
     assert representatives.tolist() == [[0, 0, 0], [0, 1, 0], [0, 1, 0]]
 
 
 def test_imdb_binary_has_the_published_number_of_distinct_graphs_and_classes(paper_set):
-    pieces, _ = compress(paper_set("IMDBBINARY").graphs, Architecture(blocks=6))
+    pieces, _ = compressed(paper_set("IMDBBINARY").graphs, Architecture(blocks=6))
     assert (len(pieces.sizes), pieces.sizes.sum()) == (537, 3595)
 
 
 def test_no_piece_outgrows_the_limit_and_each_node_is_pooled_once():
     big = graph(ring(500), np.random.default_rng(0).normal(size=(500, 2)))
-    pieces = split_large(compress(as_graph_set([big]), ARCH)[0], limit=40, blocks=2)
+    pieces = split_large(compressed(as_graph_set([big]), ARCH)[0], limit=40, blocks=2)
     assert pieces.sizes.max() <= 40
     assert pieces.pooling.sum() == 500
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gntk_bench.kernels.relu import angle_coefficients
+from gntk_bench.kernels.engine.relu import angle_coefficients
 
 
 @pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="needs extended precision")

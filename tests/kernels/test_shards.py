@@ -5,12 +5,12 @@ import torch
 from gntk_bench import Architecture
 from gntk_bench.data.motifs import MotifSource
 from gntk_bench.errors import InputError
-from gntk_bench.kernels import filling, tiling
 from gntk_bench.kernels.backends import select_backend
-from gntk_bench.kernels.cache import StackCache
-from gntk_bench.kernels.gntk import gram_shard, gram_stack
-from gntk_bench.kernels.tile_log import OptionalTileLog, TileLog
-from gntk_bench.kernels.tiling import Shard
+from gntk_bench.kernels.cache import KernelCache
+from gntk_bench.kernels.engine import filling, tiling
+from gntk_bench.kernels.engine.passes import run_pass, run_shard
+from gntk_bench.kernels.engine.tile_log import OptionalTileLog, TileLog
+from gntk_bench.kernels.engine.tiling import Shard
 from gntk_bench.methods.classifiers import SVM
 from gntk_bench.methods.gntk import GNTKMethod
 from gntk_bench.methods.kernel_method import KernelOptions
@@ -18,7 +18,7 @@ from gntk_bench.methods.search import Search
 from tests.samples import assert_same_gram
 
 ARCH = Architecture(blocks=3, jumping_knowledge=True)
-READOUTS = [ARCH.readout_depths]
+SUMS = [ARCH.readout_depths]
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def graphs():
 
 def shard(graphs, folder, index, count, backend="numba", memory_gb=None):
     engine = select_backend(backend, memory_gb=memory_gb)
-    return gram_shard(graphs, ARCH, engine, READOUTS, TileLog(folder), Shard(index, count))
+    return run_shard(graphs, ARCH, engine, SUMS, TileLog(folder), Shard(index, count))
 
 
 @pytest.mark.parametrize("backend", ["numba", "torch"])
@@ -38,19 +38,19 @@ def test_shards_with_unlike_budgets_merge_into_the_whole_matrix(
     complete = [shard(graphs, tmp_path, k, 3, backend, gb) for k, gb in enumerate((0.01, 1, 4))]
     assert (complete, computed_tiles() > 3) == ([False, False, True], True)
     engine = select_backend(backend)
-    merged = gram_stack([graphs], ARCH, engine, READOUTS, log=TileLog(tmp_path)).full(0)
+    merged = run_pass([graphs], ARCH, engine, SUMS, log=TileLog(tmp_path)).full(0)
     assert computed_tiles() == 0
-    assert_same_gram(merged, gram_stack([graphs], ARCH, engine, READOUTS).full(0), 1e-12)
+    assert_same_gram(merged, run_pass([graphs], ARCH, engine, SUMS).full(0), 1e-12)
 
 
 def test_shards_cost_the_same_on_graphs_of_very_different_sizes(paper_set, tmp_path, monkeypatch):
     loads = []
 
-    def weigh(canvas, log, part):
-        costs = [tiling.cost(tile, canvas.rows, canvas.cols) for tile in canvas.tiles]
+    def weigh(matrix, log, part):
+        costs = [tiling.cost(tile, matrix.rows, matrix.cols) for tile in matrix.tiles]
         loads.append(sum(costs[number] for number in part.choose(costs)) / sum(costs))
 
-    monkeypatch.setattr(filling.Canvas, "fill_shard", weigh)
+    monkeypatch.setattr(filling.TiledMatrix, "fill_shard", weigh)
     for index in range(5):
         shard(paper_set("PROTEINS").graphs[:200], tmp_path, index, 5)
     np.testing.assert_allclose(loads, 1 / 5, rtol=0.02)
@@ -62,9 +62,9 @@ def test_damaged_tiles_are_recomputed(graphs, tmp_path, damage, caplog):
     (path,) = tmp_path.glob("*.npz")
     path.write_bytes(damage(path.read_bytes()))
     engine = select_backend()
-    merged = gram_stack([graphs], ARCH, engine, READOUTS, log=TileLog(tmp_path)).full(0)
+    merged = run_pass([graphs], ARCH, engine, SUMS, log=TileLog(tmp_path)).full(0)
     assert "damaged" in caplog.text
-    torch.testing.assert_close(merged, gram_stack([graphs], ARCH, engine, READOUTS).full(0))
+    torch.testing.assert_close(merged, run_pass([graphs], ARCH, engine, SUMS).full(0))
 
 
 def test_stored_limits_never_exceed_a_jobs_memory(tmp_path):
@@ -80,15 +80,15 @@ def test_a_shard_that_was_first_on_one_pass_and_last_on_another_merges(
 ):
     def method():
         search = Search(ARCH, {"mlp_layers": [1, 2]})
-        return GNTKMethod(search, KernelOptions(SVM()), select_backend(), StackCache(tmp_path))
+        return GNTKMethod(search, KernelOptions(SVM()), select_backend(), KernelCache(tmp_path))
 
     def overtaken(graphs, arch, *rest):
         if arch.mlp_layers == 2 and rest[3].index == 0:
             verdicts.append(method().prepare_shard(graphs, 1, 2))
-        return gram_shard(graphs, arch, *rest)
+        return run_shard(graphs, arch, *rest)
 
     verdicts = []
-    monkeypatch.setattr("gntk_bench.methods.gntk.gram_shard", overtaken)
+    monkeypatch.setattr("gntk_bench.methods.gntk.run_shard", overtaken)
     verdicts.append(method().prepare_shard(graphs, 0, 2))
     assert verdicts == [False, True]
 

@@ -11,13 +11,15 @@ from scipy.sparse import csr_array
 from gntk_bench import Architecture
 from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.errors import ImpossibleError
-from gntk_bench.evaluation.timing import Clock
+from gntk_bench.evaluation.log import RunLog
+from gntk_bench.kernels.awl import WalkFrequencies
 from gntk_bench.kernels.backends import select_backend
-from gntk_bench.kernels.cache import StackCache
+from gntk_bench.kernels.cache import KernelCache
+from gntk_bench.kernels.retgk import return_probabilities
 from gntk_bench.methods.baselines.awl import AnonymousWalks
 from gntk_bench.methods.baselines.bag_of_nodes import BagOfNodes
 from gntk_bench.methods.baselines.nngp import NNGP
-from gntk_bench.methods.baselines.retgk import RetGK, return_probabilities
+from gntk_bench.methods.baselines.retgk import RetGK
 from gntk_bench.methods.baselines.wl import WLSubtree
 from gntk_bench.methods.baselines.wl_oa import WLOptimalAssignment
 from gntk_bench.methods.classifiers import SVM
@@ -39,10 +41,9 @@ TINY = [
 ]
 
 
-def grams(method, graphs):
-    method.compute(as_graph_set(graphs), Clock(CPU))
-    found = map(method.gram, range(len(method.families) // 2))
-    return [gram.values[np.ix_(gram.positions, gram.positions)] for gram in found]
+def grams(method, graphs, log=None):
+    gram_of = method.compute(as_graph_set(graphs), log or RunLog(CPU))
+    return [gram_of(variant).full() for variant in range(len(getattr(method, "values", [None])))]
 
 
 def neighbours(member, node):
@@ -56,6 +57,7 @@ def test_the_wl_kernels_equal_grakels(paper_set, name, ours, needs):
     from benchmarks.wl import grakel_gram
 
     graphs = paper_set(name).graphs
+    graphs = graphs if name == "MUTAG" else graphs[::8]  # GraKeL's time is quadratic
     heights = [3, 1] if name == "MUTAG" else [2]
     for height, found in zip(heights, grams(ours(heights, OPTIONS), graphs), strict=True):
         np.testing.assert_array_equal(found, grakel_gram(graphs, height, ours is not WLSubtree))
@@ -96,7 +98,7 @@ def retgk_by_loops(members, steps):
 def test_retgk_and_its_random_features_match_plain_loops(exact_up_to, tolerance):
     method = RetGK(4, [1], exact_up_to, 100_000, 0, OPTIONS)
     np.testing.assert_allclose(grams(method, TINY)[0], retgk_by_loops(TINY, 4), atol=tolerance)
-    assert bool(method.notes) == (exact_up_to == 0)
+    assert bool(method.kernel(0).caveats(as_graph_set(TINY))) == (exact_up_to == 0)
 
 
 def test_retgk_refuses_a_directed_graph():
@@ -126,7 +128,7 @@ def test_anonymous_walks_match_an_enumeration_of_every_walk():
     patterns = sorted(set().union(*exact))
     expected = np.array([[found[pattern] for pattern in patterns] for found in exact])
     method = AnonymousWalks(4, 200_000, [2], 0, OPTIONS)
-    sampled = method.distributions(as_graph_set(TINY)).toarray()
+    sampled = method.kernel(0).kernel.distributions(as_graph_set(TINY)).toarray()
     np.testing.assert_allclose(sampled, expected, atol=0.005)  # 4.5 standard errors at most
     apart = np.linalg.norm(expected[:, None] - expected, axis=-1)
     width = 2 * np.median(apart[apart > 0])
@@ -137,7 +139,7 @@ def test_anonymous_walks_match_an_enumeration_of_every_walk():
 
 def test_a_walk_follows_edges_by_their_weight():
     weighted = csr_array([[0, 1.0, 0], [1, 0, 3], [0, 3, 0]])
-    walks = AnonymousWalks(1, 200_000, [1], 0, OPTIONS)._walk(weighted, np.random.default_rng(0))
+    walks = WalkFrequencies(1, 200_000, 0).walk(weighted, np.random.default_rng(0))
     assert (walks[1, walks[0] == 1] == 2).mean() == pytest.approx(3 / 4, abs=0.01)
 
 
@@ -162,7 +164,7 @@ def test_the_nngp_is_the_covariance_of_untrained_twins():
 
 
 def test_kernels_share_one_cache_and_never_take_each_others_matrices(tmp_path):
-    cache, search = StackCache(tmp_path), Search(Architecture(), {})
+    cache, search = KernelCache(tmp_path), Search(Architecture(), {})
 
     def methods():
         yield from (
@@ -173,5 +175,6 @@ def test_kernels_share_one_cache_and_never_take_each_others_matrices(tmp_path):
         yield from (kind(search, OPTIONS, select_backend(), cache) for kind in (GNTKMethod, NNGP))
 
     for first, second in zip(methods(), methods(), strict=True):
-        np.testing.assert_array_equal(grams(first, TINY), grams(second, TINY))
-        assert (len(first.cached), len(second.cached)) == (0, 1)
+        logs = RunLog(CPU), RunLog(CPU)
+        np.testing.assert_array_equal(grams(first, TINY, logs[0]), grams(second, TINY, logs[1]))
+        assert [len(log.cached) for log in logs] == [0, 1]

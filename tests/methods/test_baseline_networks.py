@@ -5,14 +5,14 @@ import torch
 
 from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.methods.baselines.patchy_san import receptive_fields
-from gntk_bench.methods.baselines.recurrent import Recurrent
-from gntk_bench.methods.baselines.second_order import EquivariantLinear, SecondOrder, invariants
+from gntk_bench.methods.baselines.recurrent import FixedPoint
+from gntk_bench.methods.baselines.second_order import EquivariantLinear, OnPairs, invariants
 from gntk_bench.networks.recipe import Recipe
 from tests.samples import graph, random_graphs
 
 NODES = 4  # the fewest at which all 15 maps differ
 UNITS = torch.eye(NODES**2, dtype=torch.float64).view(-1, NODES, NODES, 1)
-CPU = {"accelerator": "cpu"}
+CPU = torch.device("cpu")
 
 
 def pair_permutations():
@@ -38,19 +38,18 @@ def test_the_readout_spans_both_invariant_maps():
 
 
 def test_grouping_by_size_keeps_each_graphs_place_in_its_batch():
-    method = SecondOrder(1, 4, 1.0, Recipe(), CPU)
-    method.graphs = as_graph_set(random_graphs(0, (5, 3, 6, 3, 5), continuous=True))
-    network, batcher = method.network(0, 3, 2), method.batcher(0, method.graphs)
+    blueprint, graphs = OnPairs(1, 4), as_graph_set(random_graphs(0, (5, 3, 6, 3, 5), True))
+    network = blueprint.network(graphs, 2, Recipe())
+    batcher = blueprint.batcher(graphs, CPU, torch.float32)
     which = np.array([2, 1, 4, 3, 0])
     alone = torch.cat([network(batcher(np.array([k]))) for k in which])
     torch.testing.assert_close(network(batcher(which)), alone)
 
 
 def test_the_recurrence_reaches_one_fixed_point_from_anywhere_whatever_its_weights():
-    method = Recurrent(0.9, 1.0, Recipe(width=8), CPU)
-    method.dtype = torch.float64
-    batch = method.batcher(0, as_graph_set(random_graphs(1)))(np.arange(5))
-    network = method.network(0, 3, 2).double()
+    blueprint, graphs = FixedPoint(0.9), as_graph_set(random_graphs(1))
+    batch = blueprint.batcher(graphs, CPU, torch.float64)(np.arange(5))
+    network = blueprint.network(graphs, 2, Recipe(width=8)).double()
     with torch.no_grad():
         network.weight.mul_(50)
         found = network.fixed_point(batch)

@@ -6,9 +6,9 @@ import torch
 
 from gntk_bench import Architecture, gntk
 from gntk_bench.data.motifs import MotifSource
-from gntk_bench.evaluation.method import Problem
+from gntk_bench.evaluation.log import RunLog
+from gntk_bench.evaluation.records import Candidate, Problem
 from gntk_bench.evaluation.tasks import TaskOptions, accuracy
-from gntk_bench.evaluation.timing import Clock
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.methods.gnn import GNNMethod
 from gntk_bench.methods.search import Search
@@ -23,29 +23,41 @@ DEVICES = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
 def prepared(method, graphs=90):
     data = MotifSource(graphs).load().graphs
     task, targets = TaskOptions().resolve(data.labels)
-    method.prepare(data.without_labels(), task, Clock(method.device))
+    learner = method.prepare(data.without_labels(), task, RunLog(method.device))
     train, test = np.split(np.arange(graphs), [2 * graphs // 3])
-    return Problem(train, targets[train], test, seed=0), targets[test]
+    return learner, Problem(train, targets[train], test, seed=0), targets[test]
+
+
+def fit(learner, step, problem):
+    (fitted,) = learner.fit([Candidate(0, step)], [problem])
+    return fitted
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize(
-    ("aggregate", "lowest", "highest"), [("sum", 0.9, 1), ("mean", 0, 0.6), ("max", 0, 0.6)]
-)
-def test_sum_learns_the_motifs_where_mean_and_max_cannot(device, aggregate, lowest, highest):
+@pytest.mark.parametrize("aggregate", ["sum", "mean", "max"])
+def test_sum_learns_the_motifs_where_mean_and_max_learn_only_the_size(device, aggregate):
     search = Search(replace(GIN, aggregate=aggregate), {})
-    method = GNNMethod(search, RECIPE, {"accelerator": device})
-    problem, answers = prepared(method)
-    scores = method.fit(0, {"epoch": RECIPE.epochs}, problem).predict(problem.test)
-    assert lowest <= accuracy(answers, scores) <= highest
+    # Under a mean every node is the same, and batch norm would magnify their rounding errors.
+    recipe = replace(RECIPE, batch_norm=aggregate == "sum")
+    method = GNNMethod(search, recipe, {"accelerator": device})
+    learner, problem, answers = prepared(method)
+    scores = fit(learner, {"epoch": RECIPE.epochs}, problem).predict(problem.test)
+    if aggregate == "sum":
+        assert accuracy(answers, scores) >= 0.9
+        return
+    assert 0.15 < accuracy(answers, scores) < 0.6  # a third, within three standard errors
+    is_large = (learner.graphs.sizes > 13).astype(int)
+    problem = replace(problem, targets=is_large[problem.train])
+    scores = fit(learner, {"epoch": RECIPE.epochs}, problem).predict(problem.test)
+    assert accuracy(is_large[problem.test], scores) > 0.8
 
 
 def test_refitting_to_an_epoch_gives_the_network_that_the_search_saw_there():
     method = GNNMethod(Search(GIN, {}), replace(RECIPE, halve_every=1), {"accelerator": "cpu"})
-    problem, _ = prepared(method)
-    (trial,) = method.search(0, [problem])
+    learner, problem, _ = prepared(method)
+    (trial,) = learner.search(0, [problem])
     assert len(trial.curves["train_loss"]) == len(trial.steps) == RECIPE.epochs
-    refitted = method.fit(0, trial.steps[2], problem).predict(problem.test)
+    refitted = fit(learner, trial.steps[2], problem).predict(problem.test)
     np.testing.assert_array_equal(refitted, trial.scores[2])
 
 
@@ -56,13 +68,13 @@ def test_a_wider_twin_follows_the_kernels_gradient_descent_more_closely(device):
         recipe = Recipe(width=width, epochs=1, steps_per_epoch=steps)
         backend = select_backend(device=device)
         method = TwinMethod(Search(arch, {}), recipe, {"accelerator": device}, backend)
-        problem, _ = prepared(method, graphs=15)
-        gram = gntk(method.graphs, arch=arch).numpy()[:, problem.train]
+        learner, problem, _ = prepared(method, graphs=15)
+        gram = gntk(learner.graphs, arch=arch).numpy()[:, problem.train]
         rate = 0.5 / np.linalg.eigvalsh(gram[problem.train])[-1]
         goals, outputs = np.eye(3)[problem.targets] - 1 / 3, np.zeros((15, 3))
         for _ in range(steps):
             outputs -= rate * gram @ (outputs[problem.train] - goals)
-        found = method.fit(0, {"epoch": 1}, problem).predict(np.arange(15))
+        found = fit(learner, {"epoch": 1}, problem).predict(np.arange(15))
         gaps.append(np.linalg.norm(found - outputs) / np.linalg.norm(outputs))
     assert gaps[1] < 0.1
     assert gaps[1] < gaps[0] / 3

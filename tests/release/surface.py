@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 
 import gntk_bench
 from gntk_bench.app import cli, schema
-from gntk_bench.app.configs import CONFIG_FOLDER
+from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.graphs import GraphSet
 

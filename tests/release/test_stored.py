@@ -27,6 +27,7 @@ def stored(tmp_path):
     for path in (*tmp_path.rglob("result.json"), tmp_path / "mlflow.sql"):
         path.write_text(path.read_text().replace(FOLDER, str(tmp_path)))
     with closing(sqlite3.connect(tmp_path / "mlflow.db")) as store:
+        store.execute("PRAGMA synchronous = OFF")
         store.executescript((tmp_path / "mlflow.sql").read_text())
     return lambda name: json.loads((tmp_path / f"jobs/{name}/result.json").read_text())
 

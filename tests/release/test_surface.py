@@ -2,6 +2,7 @@
 
 import json
 import pkgutil
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -11,9 +12,14 @@ from tests.release import surface
 PINS = json.loads((Path(__file__).parent / "0fcb99d/surface.json").read_text())
 
 
+@pytest.fixture(scope="module")
+def signatures():
+    return surface.signatures()
+
+
 @pytest.mark.parametrize("name", PINS["signatures"])
-def test_a_released_call_still_binds_and_keeps_its_defaults(name):
-    released, now = PINS["signatures"][name], surface.signatures()[name]
+def test_a_released_call_still_binds_and_keeps_its_defaults(name, signatures):
+    released, now = PINS["signatures"][name], signatures[name]
     assert [parameter for parameter in released if parameter not in now] == []
     positional = [parameter for parameter in released if parameter[1].startswith("POSITIONAL")]
     assert now[: len(positional)] == positional
@@ -33,12 +39,17 @@ def test_every_command_keeps_its_flags():
 
 
 def test_every_option_keeps_its_config_keys():
-    lost = {
-        choice: missing
-        for choice, keys in PINS["config_keys"].items()
-        if (missing := set(keys) - surface.config_keys(choice))
-    }
-    assert lost == {}
+    """Composing is slow, so each composition takes one option from each of several groups."""
+    keys, batches = PINS["config_keys"], defaultdict(list)
+    for choice in keys:
+        name, _, option = choice.partition(" ")
+        group = option.partition("=")[0]
+        is_alone = group in ("", "entry", "experiment")  # those set other groups' options
+        number = sum(f" {group}=" in other for other in keys if other < choice)
+        batches[name, choice if is_alone else number].append(choice)
+    for (name, _), choices in batches.items():
+        now = surface.config_keys(" ".join([name, *(c.partition(" ")[2] for c in choices)]))
+        assert {key for choice in choices for key in keys[choice]} <= now, choices
 
 
 @pytest.mark.parametrize(

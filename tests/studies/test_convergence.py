@@ -3,13 +3,10 @@ from dataclasses import replace
 
 import pytest
 import torch
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 
 from gntk_bench import Architecture, gntk
-from gntk_bench.app import schema
-from gntk_bench.app.build import architecture
-from gntk_bench.app.configs import CONFIG_FOLDER
+from gntk_bench.comparison.settings import compose, options_of
+from gntk_bench.comparison.targets import architecture
 from gntk_bench.kernels.backends import torch_backend
 from gntk_bench.propagation import neighbourhood_mean
 from gntk_bench.studies.convergence import check_convergence
@@ -21,12 +18,9 @@ def converges(arch, **options):
     return all(depth.passed for depth in check_convergence(arch, **options))
 
 
-@pytest.mark.parametrize("name", sorted(p.stem for p in (CONFIG_FOLDER / "arch").glob("*.yaml")))
+@pytest.mark.parametrize("name", options_of("arch"))
 def test_every_shipped_architecture_converges(name):
-    schema.register()
-    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
-        config = compose("check", [f"arch={name}"])
-    assert converges(architecture(**OmegaConf.to_container(config.arch)))
+    assert converges(architecture(**compose({"arch": name})["arch"]))
 
 
 def test_the_extensions_converge():

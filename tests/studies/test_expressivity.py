@@ -2,14 +2,12 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 
 from gntk_bench import Architecture, gntk, load_graphs
-from gntk_bench.app.build import architecture
-from gntk_bench.app.configs import CONFIG_FOLDER
+from gntk_bench.comparison.settings import compose, options_of
+from gntk_bench.comparison.targets import architecture
 from gntk_bench.data.pairs import PAIRS, PairSource
-from gntk_bench.evaluation.timing import Clock
+from gntk_bench.evaluation.log import RunLog
 from gntk_bench.methods.baselines.wl import WLSubtree
 from gntk_bench.methods.classifiers import SVM
 from gntk_bench.methods.kernel_method import KernelOptions
@@ -35,11 +33,10 @@ def test_the_tests_leave_the_known_pairs_together(graph8c, shared):
     assert [together(folklore_colours(graphs)) for graphs in (graph8c, regular)] == [0, 105]
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in CONFIG_FOLDER.glob("arch/*.yaml")))
+@pytest.mark.parametrize("name", options_of("arch"))
 def test_no_gntk_separates_a_pair_that_wl_leaves_together(graph8c, name):
     """The two of a pair go through separate calls, so that they cannot be merged beforehand."""
-    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
-        arch = architecture(**OmegaConf.to_container(compose(overrides=[f"+arch={name}"]).arch))
+    arch = architecture(**compose({"arch": name})["arch"])
     groups = wl_groups(graph8c)
     leaders = np.unique(groups, return_index=True)[1][groups]
     others = np.flatnonzero(leaders != np.arange(len(groups)))
@@ -66,7 +63,7 @@ def test_isomorphic_graphs_do_not_count_as_pairs():
         [cycle, shuffle_nodes(cycle, 0), triangles, graph([(0, 1)], np.ones((2, 1)))]
     )
     study = Expressivity(WLSubtree([2], KernelOptions(SVM())), seed=0, tolerance=1e-9)
-    assert study.run(graphs, Clock(torch.device("cpu"))).metrics == {
+    assert study.run(graphs, RunLog(torch.device("cpu"))).metrics == {
         **{"pairs": 5, "together": 2, "wl1": 2, "folklore_wl2": 0},
         **{"beyond_wl1": 0, "copies_split": 0},
     }

@@ -6,9 +6,9 @@ from gntk_bench import Architecture, gntk
 from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.data.motifs import MotifSource
 from gntk_bench.evaluation.bound import Bound
-from gntk_bench.evaluation.method import Problem
+from gntk_bench.evaluation.log import RunLog
+from gntk_bench.evaluation.records import Problem
 from gntk_bench.evaluation.tasks import Task, TaskOptions
-from gntk_bench.evaluation.timing import Clock
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.methods.search import Search
 from gntk_bench.methods.twin import TwinMethod
@@ -80,6 +80,6 @@ def test_wider_twins_come_closer_to_the_kernels_descent():
     study = Width(
         twin, TaskOptions(), search, cpu, select_backend(), 0, [8, 1024], seeds=4, steps=20
     )
-    found = study.run(MotifSource(15).load().graphs, Clock(torch.device("cpu")))
+    found = study.run(MotifSource(15).load().graphs, RunLog(torch.device("cpu")))
     assert found.metrics["slope"] < -0.3
     assert found.metrics["gap"] < 0.1

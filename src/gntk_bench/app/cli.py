@@ -14,8 +14,9 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 
 from gntk_bench.app import schema
-from gntk_bench.app.configs import CONFIG_FOLDER, report_hidden_configs
+from gntk_bench.app.configs import report_hidden_configs
 from gntk_bench.app.messages import explain
+from gntk_bench.config_folder import CONFIG_FOLDER
 
 _PLAIN_COMMANDS = ("ui", "report", "predict", "sync")  # each is a module with a `main(arguments)`
 _HYDRA_COMMANDS = ("check", "inspect")  # each has a config, and a module with `run_<name>`
@@ -39,7 +40,7 @@ def main() -> None:
         if sys.argv[1:2] == ["-sc"] and sys.argv[-1].startswith("query="):
             _complete()
         elif command in _PLAIN_COMMANDS:
-            import_module(f"gntk_bench.app.{command}").main(sys.argv[2:])
+            import_module(f"gntk_bench.app.commands.{command}").main(sys.argv[2:])
         elif command in _HYDRA_COMMANDS:
             _launch(sys.argv.pop(1), str(command))
         else:
@@ -54,7 +55,8 @@ def _launch(command: str, config_name: str) -> None:
         with _one_line_errors():  # before Hydra adds lines of its own
             if command != "job":  # which records its own failures
                 report_hidden_configs(HydraConfig.get().runtime)
-            getattr(import_module(f"gntk_bench.app.{command}"), f"run_{command}")(config)
+            module = "job.task" if command == "job" else f"commands.{command}"
+            getattr(import_module(f"gntk_bench.app.{module}"), f"run_{command}")(config)
 
     if command == "inspect" and len(sys.argv) > 1 and _is_a_path(sys.argv[1]):
         sys.argv[1:2] = "dataset=file", f"dataset.path={sys.argv[1]}"
@@ -64,9 +66,9 @@ def _launch(command: str, config_name: str) -> None:
         print(_help(config_name))
         return
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and `main` words them
-    from gntk_bench.app.sweep import ending_the_invocation
+    from gntk_bench.app.sweep import ending_the_command
 
-    with ending_the_invocation():
+    with ending_the_command():
         hydra.main(str(CONFIG_FOLDER), config_name, version_base="1.3")(task)()
 
 

@@ -1,16 +1,13 @@
-"""Where the packaged configs are, and which of a user's they hide."""
+"""Which of a user's configs the packaged ones hide."""
 
 import logging
 from pathlib import Path
 from typing import Any
 
+from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.errors import InputError
 
 log = logging.getLogger(__name__)
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel holds conf/ inside the package; a checkout has it at the top.
-CONFIG_FOLDER = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 
 
 def report_hidden_configs(runtime: Any) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from gntk_bench.app.predict import prediction_table, read_for
-from gntk_bench.methods.storage import SavedModel, load_model, save_model
+from gntk_bench.saved.prediction import SavedModel
+from gntk_bench.saved.storage import load_model, save_model
 
 _REQUIREMENTS = ("torch", "numba", "numpy", "scipy", "scikit-learn", "pandas")
 
@@ -34,12 +34,8 @@ class _Predictor:
     saved: SavedModel
 
     def predict(self, model_input: Any) -> pd.DataFrame:
-        """Takes a data frame with a column of SMILES, or anything that `load_graphs` does."""
-        if not isinstance(model_input, pd.DataFrame):
-            return prediction_table(self.saved, read_for(self.saved, model_input))
-        with TemporaryDirectory() as scratch:
-            model_input.to_csv(path := Path(scratch, "input.csv"))
-            return prediction_table(self.saved, read_for(self.saved, path))
+        """Takes anything that `load_graphs` does, such as a data frame with a column of SMILES."""
+        return self.saved.predict(model_input)
 
 
 def _load_pyfunc(data_path: str) -> _Predictor:

@@ -7,8 +7,8 @@ from typing import Any
 
 from gntk_bench.errors import InputError
 from gntk_bench.files import whole_or_absent
+from gntk_bench.results import FORMAT, Finished, NoResult, result_from
 
-FORMAT = 1
 RESULT = "result.json"
 FAILURE = "failure.json"
 SKIPPED = "skipped.json"
@@ -16,7 +16,7 @@ STARTED = "started.json"  # removed at the end, so a job that was killed is know
 
 
 def record_text(record: dict[str, Any]) -> str:
-    return json.dumps({"format": FORMAT, **record}, default=str) + "\n"
+    return json.dumps(record) + "\n"
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:
@@ -31,12 +31,16 @@ def read_record(path: Path) -> dict[str, Any]:
     return record
 
 
+def read_result(path: Path) -> Finished:
+    return result_from(read_record(path))
+
+
 @dataclass(frozen=True)
 class Endings:
-    """How one invocation's jobs ended, in their order. `others` have a `status` and a `reason`."""
+    """How one command's jobs ended, in their order."""
 
-    results: list[dict[str, Any]]
-    others: list[dict[str, Any]]
+    results: list[Finished]
+    others: list[NoResult]
     jobs: int
 
     @classmethod
@@ -50,14 +54,20 @@ class Endings:
             jobs.update(ours)
             return list(ours.values())
 
-        stopped = {"status": "unfinished", "reason": "stopped midway; run the command again"}
+        def ending(record: dict[str, Any], status: str, reason: str) -> NoResult:
+            return NoResult.from_dict(record, status=status, reason=reason)
+
+        stopped = "stopped midway; run the command again"
         others = [
-            *(r | {"status": "shard" if "shard" in r else "skipped"} for r in records(SKIPPED)),
-            *(r | {"status": "failed", "reason": r["error"]} for r in records(FAILURE)),
-            *(r | stopped for r in records(STARTED)),
+            *(
+                ending(r, "shard" if "shard" in r else "skipped", r["reason"])
+                for r in records(SKIPPED)
+            ),
+            *(ending(r, "failed", r["error"]) for r in records(FAILURE)),
+            *(ending(r, "unfinished", stopped) for r in records(STARTED)),
         ]
-        return cls(records(RESULT), others, len(jobs))
+        return cls(list(map(result_from, records(RESULT))), others, len(jobs))
 
     @property
-    def failures(self) -> list[dict[str, Any]]:
-        return [record for record in self.others if record["status"] in ("failed", "unfinished")]
+    def failures(self) -> list[NoResult]:
+        return [job for job in self.others if job.status in ("failed", "unfinished")]

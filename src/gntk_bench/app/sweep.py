@@ -1,6 +1,7 @@
 """What happens round the jobs: the parent run before them, and the table after."""
 
 import os
+import re
 import sys
 import uuid
 from collections.abc import Iterable, Iterator
@@ -13,37 +14,39 @@ from omegaconf import DictConfig
 
 from gntk_bench.app.interrupts import Interrupted, exiting_on_signals, stop_submitted_jobs
 from gntk_bench.app.messages import explain
-from gntk_bench.app.mirror import Mirror
 from gntk_bench.app.records import Endings
-from gntk_bench.app.tracking import Store, database_file, is_server, resolve_uri
+from gntk_bench.app.tracking.run import TrackedRun
+from gntk_bench.app.tracking.store import Store, database_file, is_server, resolve_uri
 from gntk_bench.reporting.summary import closing_tables, describe_job
+from gntk_bench.results import Finished
 
 # Launchers hand the environment to their jobs, and nothing else of ours.
 INVOCATION = "GNTK_BENCH_INVOCATION"
 PARENT_RUN = "GNTK_BENCH_PARENT_RUN"
 
 
-class Invocation:
+class Command:
     """One command: a job, or a sweep of them."""
 
-    current: "Invocation | None" = None
+    current: "Command | None" = None
 
     def __init__(self, config: DictConfig, is_sweep: bool) -> None:
         self._config, self._is_sweep, self._id = config, is_sweep, uuid.uuid4().hex
         hydra = config.hydra
         self._folder = Path(hydra.sweep.dir if is_sweep else hydra.run.dir)
-        self._mirror = mirror = Mirror(config.tracking, hydra.runtime.cwd)
+        self._parent = parent = TrackedRun(config.tracking, hydra.runtime.cwd)
         self._forced = None
-        if "force=true" in map(str.lower, hydra.overrides.task):
-            # Run again after an interruption, it is the same invocation, and keeps what it redid.
-            self._forced = mirror.ledger.forced(hydra.overrides.task)
+        # A sweep's own config lacks a key that is swept.
+        if config.force or any(re.match(r"\+*force=.*,", typed) for typed in hydra.overrides.task):
+            # Run again after an interruption, it is the same command, and keeps what it redid.
+            self._forced = parent.workspace.forced(hydra.overrides.task)
             if self._forced.exists():
                 self._id = self._forced.read_text() or self._id
             self._forced.write_text(self._id)
         os.environ[INVOCATION] = self._id
         uri = resolve_uri(config.tracking.uri, hydra.runtime.cwd)
         if not is_server(uri):  # a server may come back; a bad path or scheme will not
-            mirror.store.close_abandoned()
+            parent.store.close_abandoned()
         if not is_sweep:
             return
         if "partition" in hydra.launcher and database_file(uri):
@@ -52,9 +55,9 @@ class Invocation:
                 "point tracking.uri at an MLflow server",
                 file=sys.stderr,
             )
-        mirror.start(" ".join(["sweep", *public(hydra.overrides.task)]), {}, {"kind": "sweep"})
-        if mirror.run_id:
-            os.environ[PARENT_RUN] = mirror.run_id
+        parent.start(" ".join(["sweep", *public(hydra.overrides.task)]), {}, {"kind": "sweep"})
+        if parent.run_id:
+            os.environ[PARENT_RUN] = parent.run_id
 
     def end(self, error: BaseException | None) -> str | None:
         """Print the tables and close the runs. Returns what went wrong in the jobs."""
@@ -70,25 +73,25 @@ class Invocation:
         status = "KILLED" if interrupted else "FAILED"
         try:
             if self._is_sweep:
-                self._mirror.ask(Store.close_abandoned)  # of workers that were killed
+                self._parent.ask(Store.close_abandoned)  # of workers that were killed
                 if endings.results and not interrupted:
                     self._attach_report(endings.results)
             status = status if error or failures else "FINISHED"
         finally:
-            self._mirror.close(status)
+            self._parent.close(status)
         if not failures or not self._is_sweep:
-            return failures[0]["reason"] if failures else None
+            return failures[0].reason if failures else None
         count = f"{len(failures)} of {endings.jobs} jobs failed"
-        return f"{count}; the first was {describe_job(failures[0])}: {failures[0]['reason']}"
+        return f"{count}; the first was {describe_job(failures[0])}: {failures[0].reason}"
 
-    def _attach_report(self, results: list[dict[str, Any]]) -> None:
+    def _attach_report(self, results: list[Finished]) -> None:
         from gntk_bench.reporting.report import write_report
 
-        folder, parent = self._folder / "report", self._mirror.run_id
+        folder, run_id = self._folder / "report", self._parent.run_id
         print(f"Report: {write_report(results, folder)}")
-        if parent:
-            self._mirror.ask(
-                lambda store: store.client.log_artifacts(parent, str(folder), "report")
+        if run_id:
+            self._parent.ask(
+                lambda store: store.client.log_artifacts(run_id, str(folder), "report")
             )
 
 
@@ -103,13 +106,13 @@ class Start(Callback):
 
     def _start(self, config: DictConfig, is_sweep: bool) -> None:
         try:
-            Invocation.current = Invocation(config, is_sweep)
+            Command.current = Command(config, is_sweep)
         except Exception as error:
             sys.exit(f"error: {explain(error) or error}")
 
 
 @contextmanager
-def ending_the_invocation() -> Iterator[None]:
+def ending_the_command() -> Iterator[None]:
     """Not a callback, since Hydra skips `on_multirun_end` when it or its launcher fails."""
     error = None
     try:
@@ -117,9 +120,9 @@ def ending_the_invocation() -> Iterator[None]:
             yield
     except BaseException as caught:
         error = caught
-    invocation, Invocation.current = Invocation.current, None
+    command, Command.current = Command.current, None
     os.environ.pop(PARENT_RUN, None)
-    failure = invocation.end(error) if invocation else None
+    failure = command.end(error) if command else None
     if isinstance(error, Interrupted):
         print("interrupted: the same command goes on from here", file=sys.stderr)
     if error:

@@ -9,6 +9,7 @@ from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.values import Where, name_of
 from gntk_bench.errors import InputError
 from gntk_bench.graphs import adjacency_from_edges
+from gntk_bench.notes import OPTION, Note
 
 MOST_EDGE_LABELS = 64
 
@@ -28,20 +29,24 @@ class Edges:
 
 def encode_edges(
     edges: Edges, offsets: np.ndarray, options: ReadOptions, where: Where
-) -> tuple[csr_array, dict[str, csr_array] | None, list[str]]:
+) -> tuple[csr_array, dict[str, csr_array] | None, list[Note]]:
     """The adjacency matrix, a mask for each edge label if those are in use, and notes."""
     adjacency = listed = adjacency_from_edges(edges.sources, edges.targets, offsets[-1])
     if not options.directed:
         adjacency = listed.maximum(listed.T.tocsr())
     loops = int(np.count_nonzero(edges.sources == edges.targets))
-    repairs = {
-        "self-loops add no weight, since a node is in its own neighbourhood": loops,
-        "repeated neighbours count once": len(edges.sources) - loops - listed.nnz,
-        "one-way edges were made two-way; dataset.directed=true keeps directions": (
-            adjacency.nnz - listed.nnz
+    repairs = [
+        (loops, "self-loops add no weight, since a node is in its own neighbourhood", None),
+        (len(edges.sources) - loops - listed.nnz, "repeated neighbours count once", None),
+        (
+            adjacency.nnz - listed.nnz,
+            f"one-way edges were made two-way; {OPTION} keeps directions",
+            "dataset.directed=true",
         ),
-    }
-    notes = [f"{count:,} {repair}" for repair, count in repairs.items() if count]
+    ]
+    notes = [
+        Note("repair", f"{count:,} {text}", option) for count, text, option in repairs if count
+    ]
 
     def spread(kind: str, values: np.ndarray) -> csr_array:
         return _value_matrix(edges, values, offsets, options.directed, kind, where)
@@ -51,13 +56,14 @@ def encode_edges(
             raise InputError(f"edge {kind} should be used, but these edges have none")
         plain = values is None or (values == (1 if kind == "weights" else values[:1])).all()
         if not plain and not getattr(options, f"edge_{kind}"):
-            notes.append(f"edge {kind} are unused; dataset.edge_{kind}=true uses them")
+            text = f"edge {kind} are unused; {OPTION} uses them"
+            notes.append(Note("unused", text, f"dataset.edge_{kind}=true"))
 
     if options.edge_weights and edges.weights is not None:
         if not (np.isfinite(edges.weights) & (edges.weights >= 0)).all():
             raise InputError("edge weights must be finite and not negative")
         adjacency = spread("weights", edges.weights.astype(np.float64))
-        notes.append("edges are weighted")
+        notes.append(Note("choice", "edges are weighted"))
     if not options.edge_labels:
         return adjacency, None, notes
     if edges.labels is None:
@@ -70,7 +76,8 @@ def encode_edges(
         )
     coded = spread("labels", codes + 1)
     masks = {name_of(label): coded == code for code, label in enumerate(distinct, start=1)}
-    return adjacency, masks, [*notes, f"one propagation rule for each of: {', '.join(masks)}"]
+    notes.append(Note("choice", f"one propagation rule for each of: {', '.join(masks)}"))
+    return adjacency, masks, notes
 
 
 def _value_matrix(
@@ -83,8 +90,8 @@ def _value_matrix(
     proper = rows != cols
     rows, cols, values = rows[proper], cols[proper], values[proper]
     _, first, edge = np.unique(rows * nodes + cols, return_index=True, return_inverse=True)
-    for conflict in np.flatnonzero(values != values[first[edge]]):
-        graph = int(np.searchsorted(offsets, rows[conflict], side="right")) - 1
+    if (conflicts := values != values[first[edge]]).any():
+        graph = int(np.searchsorted(offsets, rows[conflicts.argmax()], side="right")) - 1
         raise InputError(
             f"{where(graph)}: an edge is listed with different {kind}; "
             "if those are its two directions, set dataset.directed=true"

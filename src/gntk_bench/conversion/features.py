@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from gntk_bench.conversion.values import name_of
 from gntk_bench.errors import InputError
+from gntk_bench.notes import OPTION, Note
 from gntk_bench.sparse import indicator
 
 
@@ -32,7 +33,7 @@ class Features:
     matrix: csr_array
     vocabulary: tuple[str, ...] | None
     kinds: list[str]
-    notes: list[str]
+    notes: list[Note]
     lone_label: str | None
 
 
@@ -65,9 +66,13 @@ def encode_features(nodes: Nodes, degrees: np.ndarray, wanted: str | Sequence[st
         matrices.append(matrix)
         vocabulary += names
 
-    notes = [f"node features: {' and '.join(kinds)} ({len(vocabulary)} columns)"]
+    notes = [Note("choice", f"node features: {' and '.join(kinds)} ({len(vocabulary)} columns)")]
     notes += [
-        f"node {kind} are unused; add {kind} to dataset.features to use them"
+        Note(
+            "unused",
+            f"node {kind} are unused; add {kind} to {OPTION} to use them",
+            "dataset.features",
+        )
         for kind in offered
         if kind not in kinds
     ]

@@ -12,6 +12,7 @@ from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs
 from gntk_bench.conversion.values import Where, as_labels, find_name
 from gntk_bench.errors import InputError
+from gntk_bench.notes import OPTION, Note
 from gntk_bench.sparse import offsets_of, owners_of
 
 _NODE_LABELS = ("node_label", "atom", "element", "symbol", "label", "type", "tag")
@@ -25,7 +26,7 @@ def from_networkx(
     sizes = [len(member) for member in members]
     if 0 in sizes:
         raise InputError(f"{where(sizes.index(0))}: the graph has no nodes")
-    offsets, notes = offsets_of(sizes), list[str]()
+    offsets, notes = offsets_of(sizes), list[Note]()
     node_data = [data for member in members for _, data in member.nodes(data=True)]
     nodes, node_label = _nodes(
         _Attributes(node_data, owners_of(offsets), "node", where), options, notes
@@ -91,15 +92,15 @@ class _Attributes:
         return np.stack(rows)
 
 
-def _nodes(found: _Attributes, options: ReadOptions, notes: list[str]) -> tuple[Nodes, str | None]:
+def _nodes(found: _Attributes, options: ReadOptions, notes: list[Note]) -> tuple[Nodes, str | None]:
     if options.node_label is not None:
         keys = [find_name(found.names, options.node_label, "dataset.node_label", "a node")]
     else:
         keys = [key for key in found.known(_NODE_LABELS) if not _names_nodes(found, key)]
     numeric = [n for n in found.names if n not in (*keys[:1], "label") and found.is_numeric(n)]
-    notes += [f"node labels come from the attribute {key}" for key in keys[:1]]
+    notes += [Note("choice", f"node labels come from the attribute {key}") for key in keys[:1]]
     notes += [
-        f"the node attribute {name} is unused; dataset.node_label={name} uses it"
+        _unused("node", name, f"node_label={name}")
         for name in found.names
         if name not in numeric + keys[:1]
     ]
@@ -108,7 +109,7 @@ def _nodes(found: _Attributes, options: ReadOptions, notes: list[str]) -> tuple[
         return Nodes(labels), key
     blocks = {name: found.numbers(name) for name in numeric}
     names = [f"{name}.{k}" for name, block in blocks.items() for k in range(block.shape[1])]
-    notes.append(f"numeric node attributes: {', '.join(numeric)}")
+    notes.append(Note("choice", f"numeric node attributes: {', '.join(numeric)}"))
     return Nodes(labels, np.hstack(list(blocks.values())), names), key
 
 
@@ -121,7 +122,7 @@ def _names_nodes(found: _Attributes, key: str) -> bool:
 
 
 def _edge_values(
-    found: _Attributes, options: ReadOptions, notes: list[str]
+    found: _Attributes, options: ReadOptions, notes: list[Note]
 ) -> tuple[np.ndarray | None, np.ndarray | None]:
     keys = found.known(_EDGE_LABELS)[:1]
     if isinstance(options.edge_labels, str) and options.edge_labels != "auto" and found.names:
@@ -132,5 +133,10 @@ def _edge_values(
     used = keys * (labels is not None) + weight * (weights is not None)
     for name in sorted(set(found.names) - {"id", *used}):
         option = "edge_weights=true" if name in weight else f"edge_labels={name}"
-        notes.append(f"the edge attribute {name} is unused; dataset.{option} uses it")
+        notes.append(_unused("edge", name, option))
     return labels, weights
+
+
+def _unused(kind: str, name: str, option: str) -> Note:
+    text = f"the {kind} attribute {name} is unused; {OPTION} uses it"
+    return Note("unused", text, f"dataset.{option}")

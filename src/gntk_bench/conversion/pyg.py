@@ -9,6 +9,7 @@ from gntk_bench.conversion.edges import Edges
 from gntk_bench.conversion.features import Nodes
 from gntk_bench.conversion.raw import RawGraphs
 from gntk_bench.errors import InputError
+from gntk_bench.notes import Note
 from gntk_bench.sparse import offsets_of
 
 
@@ -30,11 +31,11 @@ def from_pyg(members: Sequence[Any]) -> RawGraphs:
         weights = attributes
     notes = []
     if getattr(members[0], "pos", None) is not None:
-        notes.append("node positions are unused; put them in x to use them")
+        notes.append(Note("unused", "node positions are unused; put them in x to use them"))
     ys = [np.ravel(_numpy(y)) for m in members if (y := getattr(m, "y", None)) is not None]
     labelled = len(ys) == len(members) and all(len(y) == 1 for y in ys)
     if ys and not labelled:
-        notes.append("y is not one value a graph, so the graphs have no labels")
+        notes.append(Note("caveat", "y is not one value a graph, so the graphs have no labels"))
     return RawGraphs(
         source="the PyG graphs",
         sizes=sizes,

@@ -12,6 +12,7 @@ from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.values import as_labels, is_missing, is_number
 from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet, Origin
+from gntk_bench.notes import OPTION, Note
 from gntk_bench.sparse import offsets_of
 
 _LISTED = 100
@@ -39,7 +40,7 @@ class RawGraphs:
     labels: Sequence[Any] | np.ndarray | None = None
     columns: dict[str, Sequence[str]] = field(default_factory=dict)
     invalid: dict[int, str] = field(default_factory=dict)
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     molecular: bool = False
     node_label: str | None = None
 
@@ -61,7 +62,8 @@ def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
 
     notes = [*encoded.notes, *edge_notes, *raw.notes]
     if skipped:
-        notes.append(f"skipped {len(skipped)} of {len(raw.sizes):,} rows: {_list(raw, skipped)}")
+        text = f"skipped {len(skipped)} of {len(raw.sizes):,} rows: {_list(raw, skipped)}"
+        notes.append(Note("repair", text))
     reusable = ("edge_labels", "edge_weights", "directed")
     reading = {"features": encoded.kinds, "node_label": raw.node_label} | {
         name: getattr(options, name) for name in reusable
@@ -76,7 +78,7 @@ def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
         columns={name: np.array(cells, dtype=object) for name, cells in raw.columns.items()},
         origin=Origin(tuple(notes), reading, skipped, encoded.lone_label, cells),
     )
-    graphs = graphs[kept] if skipped else graphs
+    graphs = replace(graphs[kept], origin=graphs.origin) if skipped else graphs
     if words is None:
         return graphs
     labels = as_labels([words[row] for row in kept], lambda i: raw.where(kept[i]), options.decimal)
@@ -92,7 +94,8 @@ def _skipped(raw: RawGraphs, labels: list[str] | None, allowed: bool) -> dict[in
     if skipped and not allowed:
         raise InputError(
             f"{len(skipped)} of {len(raw.sizes):,} rows cannot be used: {_list(raw, skipped)}. "
-            "Mend them, or leave them out with dataset.skip_invalid=true"
+            f"Mend them, or leave them out with {OPTION}",
+            "dataset.skip_invalid=true",
         )
     return skipped
 
@@ -112,5 +115,6 @@ def _refuse_stray_text(labels: np.ndarray, where: Callable[[int], str]) -> None:
     if text and (measured or len(text) < len(labels) / 10):
         raise InputError(
             f"{where(text[0])}: the label {str(labels[text[0]])!r:.40} is text, among numbers: "
-            "make it a number, or empty so that dataset.skip_invalid=true can leave it out"
+            f"make it a number, or empty so that {OPTION} can leave it out",
+            "dataset.skip_invalid=true",
         )

@@ -26,25 +26,31 @@ def as_graph_set(graphs: Graphs, like: GraphSet | None = None) -> GraphSet:
 
     They are encoded with the options that `like` was, if it is given.
     """
-    members = graphs if isinstance(graphs, GraphSet) else _members(graphs)
+    members = graphs if isinstance(graphs, GraphSet) else members_of(graphs)
     if len(members) == 0:
         raise InputError("there are no graphs")
     if isinstance(members, GraphSet):
         return members
     if all(isinstance(member, GraphSet) for member in members):
-        return _concatenate(align(*members))
+        return concatenate(align(*members))
     options = ReadOptions(
         **{"directed": True, **(like.origin.options if like else {})}, labels=False
     )
     found = assemble(from_objects(members, options), options)
-    for note in found.notes:
-        if "unused" in note:
-            warnings.warn(f"{note.replace('dataset.', '')} (see load_graphs)", stacklevel=3)
+    warn_of_unused(found)
     return found
 
 
+def warn_of_unused(graphs: GraphSet, stacklevel: int = 4) -> None:
+    """For a Python caller, who does not see the notes on graphs that they did not load."""
+    for note in graphs.origin.notes:
+        if note.kind == "unused":
+            text = note.worded(lambda option: option.removeprefix("dataset."))
+            warnings.warn(f"{text} (see load_graphs)", stacklevel=stacklevel)
+
+
 def from_objects(graphs: Iterable[Any], options: ReadOptions) -> RawGraphs:
-    members = _members(graphs)
+    members = members_of(graphs)
     if members and all(hasattr(member, "edge_index") for member in members):
         return from_pyg(members)
     if all(hasattr(member, "is_multigraph") for member in members):
@@ -52,7 +58,7 @@ def from_objects(graphs: Iterable[Any], options: ReadOptions) -> RawGraphs:
     raise InputError("graphs must be PyG Data, networkx graphs, or what load_graphs returns")
 
 
-def _members(graphs: Iterable[Any]) -> list[Any]:
+def members_of(graphs: Iterable[Any]) -> list[Any]:
     one_data = hasattr(graphs, "edge_index") and not hasattr(graphs, "indices")
     if one_data or hasattr(graphs, "is_multigraph"):
         raise InputError("expected several graphs, not one: pass a list of Data or networkx graphs")
@@ -76,9 +82,8 @@ def conform(graphs: GraphSet, columns: tuple[str, ...] | int, edge_labels: list[
     """Give `graphs` just these feature columns (named, or a raw width) and these edge labels."""
     if graphs.edge_types is not None and list(graphs.edge_types) != edge_labels:
         masks, adjacency = graphs.edge_types, graphs.adjacency
-        for label in set(masks) - set(
-            edge_labels
-        ):  # its edges would pass for the nodes' own weight
+        # The edges of any other label would pass for the nodes' own weight.
+        for label in set(masks) - set(edge_labels):
             adjacency = adjacency - adjacency.multiply(masks[label])
         none = csr_array(adjacency.shape, dtype=bool)
         masks = {label: masks.get(label, none) for label in edge_labels}
@@ -120,7 +125,9 @@ def _with_lone_label(graphs: GraphSet) -> GraphSet:
     )
 
 
-def _concatenate(sets: list[GraphSet]) -> GraphSet:
+def concatenate(sets: list[GraphSet]) -> GraphSet:
+    """Of sets that are aligned."""
+
     def stack(matrices: Iterable[csr_array]) -> csr_array:
         return sparse.block_diag(list(matrices), format="csr")
 
@@ -134,4 +141,5 @@ def _concatenate(sets: list[GraphSet]) -> GraphSet:
         labels=np.concatenate(labels) if len(labels) == len(sets) else None,
         edge_types=sets[0].edge_types and {k: stack(m[k] for m in masks) for k in masks[0]},
         columns={},
+        origin=sets[0].origin.without_rows(),
     )

@@ -8,6 +8,7 @@ from unicodedata import normalize
 import numpy as np
 
 from gntk_bench.errors import InputError
+from gntk_bench.notes import OPTION
 
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "?", "<na>"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -43,7 +44,8 @@ def as_numbers(words: Sequence[str], where: Where, decimal: str = "auto") -> np.
     if commas and decimal == "auto" and (grouped or any("." in word for word in words)):
         raise InputError(
             f"{where(commas[0])}: the comma in {words[commas[0]]} is ambiguous: "
-            "set dataset.decimal to ',' if it is the decimal mark, or to '.' if it marks thousands"
+            f"set {OPTION} to ',' if it is the decimal mark, or to '.' if it marks thousands",
+            "dataset.decimal",
         )
     for position, word in enumerate(words if decimal == "," else ()):
         if "." in word:
@@ -54,7 +56,8 @@ def as_numbers(words: Sequence[str], where: Where, decimal: str = "auto") -> np.
         wrong = next(p for p in commas if not _GROUPED.fullmatch(words[p]))
         raise InputError(f"{where(wrong)}: {words[wrong]} has a comma that cannot mark thousands")
     numbers = np.array([float(word.replace(",", "" if decimal == "." else ".")) for word in words])
-    for position in np.flatnonzero(~np.isfinite(numbers)).tolist():
+    if not (finite := np.isfinite(numbers)).all():
+        position = int(finite.argmin())
         raise InputError(f"{where(position)}: {words[position]!r:.40} is not a finite number")
     return numbers
 
@@ -89,6 +92,7 @@ def find_name(names: Sequence[str], wanted: str, option: str, source: str) -> st
     if len(found) != 1:
         problem = "more than one" if found else "no"
         raise InputError(
-            f"{source} has {problem} {wanted!r}, which {option} names; it has: {', '.join(names)}"
+            f"{source} has {problem} {wanted!r}, which {OPTION} names; it has: {', '.join(names)}",
+            option,
         )
     return found[0]

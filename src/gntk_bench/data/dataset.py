@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,16 @@ class Source(ABC):
 
     @abstractmethod
     def load(self) -> Dataset: ...
+
+
+class LoadedSource(Source):
+    """Loads once, for all the jobs that share it."""
+
+    def __init__(self, load: Callable[[], Dataset]) -> None:
+        self._load = cache(load)
+
+    def load(self) -> Dataset:
+        return self._load()
 
 
 class FileSource(Source):

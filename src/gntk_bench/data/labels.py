@@ -113,7 +113,8 @@ def _in_order_of(names: Sequence[str], table: Table, key: str) -> Table:
         if len(found) != 1:
             raise InputError(f"{table.source} has {len(found)} rows for the graph {name}")
         order += found
-    for cell, row in row_of.items():
+    if row_of:
+        cell, row = next(iter(row_of.items()))
         raise InputError(f"{table.where(row)}: there is no graph file for {cell}")
     columns = {name: [cells[row] for row in order] for name, cells in table.columns.items()}
     return Table(table.source, [table.lines[row] for row in order], columns)

@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs, assemble
-from gntk_bench.conversion.sets import from_objects
+from gntk_bench.conversion.sets import as_graph_set, from_objects, members_of, warn_of_unused
 from gntk_bench.data import graph_files, molecules, tu
 from gntk_bench.data.files import File, one_file, open_files
 from gntk_bench.data.labels import read_labels
 from gntk_bench.data.text import read_text
 from gntk_bench.errors import InputError, require_choice
 from gntk_bench.graphs import GraphSet
+from gntk_bench.notes import OPTION, Note
 
 _TABLES = (".csv", ".tsv", ".txt")
 _FORMATS = {
@@ -32,15 +34,24 @@ def load_graphs(path: str | PathLike[str] | Iterable[Any], **options: Any) -> Gr
 
     Args:
         path: a file, folder or zip in the paper's text format, the TU format, GraphML, GML, GEXF,
-            graph6, a table of SMILES or SDF; or a PyG dataset, or a list of PyG or networkx graphs.
+            graph6, a table of SMILES or SDF; a PyG dataset; a data frame with a column of
+            molecules; or a list of PyG graphs, networkx graphs, SMILES or RDKit molecules.
         options: the fields of `ReadOptions`, such as `features`, `target` and `edge_labels`.
 
     Returns:
         The graphs, with their `labels`, feature `vocabulary` and `notes` on how they were read.
+
+    Example:
+        >>> from gntk_bench import load_graphs
+        >>> graphs = load_graphs(["CCO", "c1ccccc1"], labels=["alcohol", "arene"])
+        >>> graphs
+        GraphSet(2 graphs, 9 nodes, 2 features)
+        >>> graphs.vocabulary
+        ('label=C', 'label=O')
     """
     reading = read_options(options)
     if not isinstance(path, str | PathLike):
-        return assemble(_labelled(from_objects(path, reading), reading, []), reading)
+        return assemble(_labelled(_from_python(path, reading), reading, []), reading)
     path = Path(path).expanduser()
     with open_files(path) as files:
         kind = _detect(files, path) if reading.format == "auto" else reading.format
@@ -49,6 +60,27 @@ def load_graphs(path: str | PathLike[str] | Iterable[Any], **options: Any) -> Gr
         raw = _read(kind, files, str(path), reading)
         beside = files if kind in ("networkx", "graph6") else []
         return assemble(_labelled(raw, reading, beside), reading)
+
+
+def without_reading_labels(given: Iterable[Any], like: GraphSet | None = None) -> GraphSet:
+    """`as_graph_set`, for molecules too."""
+    if isinstance(given, str | PathLike):
+        raise InputError("expected several graphs or molecules: for a file, use load_graphs")
+    members = given if isinstance(given, GraphSet | pd.DataFrame) else members_of(given)
+    is_list = isinstance(members, list)
+    if isinstance(members, GraphSet) or (is_list and not molecules.are_molecules(members)):
+        return as_graph_set(members, like)
+    graphs = load_graphs(members, **(like.origin.options if like else {}), labels=False)
+    warn_of_unused(graphs)
+    return graphs
+
+
+def _from_python(given: Iterable[Any], options: ReadOptions) -> RawGraphs:
+    if isinstance(given, pd.DataFrame):
+        return molecules.read_frame(given, options)
+    members = members_of(given)
+    reader = molecules.read_list if molecules.are_molecules(members) else from_objects
+    return reader(members, options)
 
 
 def read_options(options: dict[str, Any]) -> ReadOptions:
@@ -81,19 +113,30 @@ def _refuse_idle_options(kind: str, options: ReadOptions, path: Path) -> None:
     }
     for name, is_idle in idle.items():
         if is_idle and getattr(options, name) is not None:
-            raise InputError(f"{path} is in the {kind} format, where dataset.{name} has no meaning")
+            raise InputError(
+                f"{path} is in the {kind} format, where {OPTION} has no meaning", f"dataset.{name}"
+            )
 
 
 def _only_data_file(files: list[File], source: str) -> File:
     if len(files) == 1:
         return files[0]
-    companion = re.compile("readme|licen[cs]e|label|10fold_idx", re.IGNORECASE)
-    known = [file for file in files if file.suffix in (*_FORMATS, *_TABLES)]
-    found = [file for file in known if not companion.search(str(file.path))]
+    known = [f for f in files if f.suffix in (*_FORMATS, *_TABLES) and not _is_companion(f)]
+    found = [file for file in known if not _is_named_labels(file)] or known
     if len(found) != 1:
         names = ", ".join(str(file.path) for file in found[:10])
         raise InputError(f"{source} holds {f'several sets ({names})' if found else 'no graphs'}")
     return found[0]
+
+
+def _is_companion(file: File) -> bool:
+    about = re.search("readme|licen[cs]e", file.path.name, re.IGNORECASE)
+    return bool(about) or "10fold_idx" in file.path.parts
+
+
+def _is_named_labels(file: File) -> bool:
+    """By a word of its own name, as in `graph_labels`; not `unlabelled`, and not its folder's."""
+    return bool(re.search("labels?(?![a-z])", file.path.stem, re.IGNORECASE))
 
 
 def _read(kind: str, files: list[File], source: str, options: ReadOptions) -> RawGraphs:
@@ -119,8 +162,8 @@ def _labelled(raw: RawGraphs, options: ReadOptions, beside: list[File]) -> RawGr
         if np.size(given) != count:
             raise InputError(f"there are {np.size(given):,} labels for {count:,} graphs")
         return replace(raw, labels=np.asarray(given).ravel())
-    tables = [f for f in beside if f.suffix in _TABLES and "readme" not in f.path.name.lower()]
-    tables = [file for file in tables if "label" in file.path.name.lower()] or tables
+    tables = [f for f in beside if f.suffix in _TABLES and not _is_companion(f)]
+    tables = [file for file in tables if _is_named_labels(file)] or tables
     if given is not None:
         tables = [file for file in beside if file.path.name == str(given)] or [one_file(given)]
     if not tables:
@@ -136,5 +179,8 @@ def _labelled(raw: RawGraphs, options: ReadOptions, beside: list[File]) -> RawGr
         labels=table.columns[column],
         columns={**table.columns, **raw.columns},
         where=lambda row: f"{raw.where(row)}, labelled in {table.where(row)}",
-        notes=[*raw.notes, f"the labels come from {tables[0].path.name}, column {column}"],
+        notes=[
+            *raw.notes,
+            Note("choice", f"the labels come from {tables[0].path.name}, column {column}"),
+        ],
     )

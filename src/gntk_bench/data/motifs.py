@@ -8,6 +8,7 @@ from gntk_bench.conversion.features import one_hot
 from gntk_bench.data.dataset import Dataset, Source
 from gntk_bench.errors import require_integer
 from gntk_bench.graphs import GraphSet, Origin, adjacency_from_edges
+from gntk_bench.notes import Note
 
 _RING = [(0, 1), (1, 2), (2, 3), (3, 4), (4, 0)]
 MOTIFS = {
@@ -46,7 +47,7 @@ class MotifSource(Source):
         ends = np.vstack(edges)
         adjacency = adjacency_from_edges(ends.ravel(), ends[:, ::-1].ravel(), offsets[-1])
         features, vocabulary = one_hot("label", np.zeros(offsets[-1], dtype=int))
-        origin = Origin(("node features: one constant",), {"features": ["labels"]})
+        origin = Origin((Note("choice", "node features: one constant"),), {"features": ["labels"]})
         return Dataset(
             GraphSet(features, adjacency, np.array(offsets), vocabulary, labels, origin=origin)
         )

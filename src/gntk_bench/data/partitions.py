@@ -32,8 +32,8 @@ def values_for(graphs: GraphSet, name: str, option: str) -> np.ndarray:
         values = np.array(table.columns[column])[rows]
     else:
         values = graphs.columns[find_name(list(graphs.columns), name, option, "the data")]
-    for position in np.flatnonzero([is_missing(value) for value in values]):
-        row = np.flatnonzero(graphs.kept_rows)[position] + 1
+    if any(missing := [is_missing(value) for value in values]):
+        row = np.flatnonzero(graphs.kept_rows)[missing.index(True)] + 1
         raise InputError(f"{name}, which {option} names, has no value for row {row}")
     return values.astype(str)
 
@@ -56,8 +56,8 @@ def read_partitions(graphs: GraphSet, name: str) -> list[Partition]:
             {"train": np.flatnonzero(values != v), "test": np.flatnonzero(values == v)}
             for v in folds
         ]
-    for unknown in sorted(set(values) - set(_ROLES)):
-        raise InputError(f"{name} has {str(unknown)!r} among train, validation and test")
+    if unknown := set(values) - set(_ROLES):
+        raise InputError(f"{name} has {str(min(unknown))!r} among train, validation and test")
     roles = np.array([_ROLES[value] for value in values])
     fold = {role: np.flatnonzero(roles == role) for role in ("test", "validation")}
     return [fold | {"train": np.flatnonzero(roles != "test")}]

@@ -18,12 +18,15 @@ Row = tuple[int, list[str]]  # its line, and its cells
 
 @dataclass(frozen=True)
 class Table:
+    """Cells as text. `lines` numbers the rows, each of which is a `unit` of the source."""
+
     source: str
     lines: list[int]
     columns: dict[str, list[str]]
+    unit: str = "line"
 
     def where(self, row: int) -> str:
-        return f"{self.source}, line {self.lines[row]}"
+        return f"{self.source}, {self.unit} {self.lines[row]}"
 
     def target(
         self, wanted: str | None, apart_from: str | None, usual: Sequence[str] = TARGET_NAMES

@@ -15,6 +15,7 @@ from gntk_bench.conversion.values import as_labels
 from gntk_bench.data.files import File
 from gntk_bench.data.labels import read_labels
 from gntk_bench.errors import InputError
+from gntk_bench.notes import OPTION, Note
 
 
 def read_tu(files: list[File], source: str, options: ReadOptions) -> RawGraphs:
@@ -43,15 +44,15 @@ def read_tu(files: list[File], source: str, options: ReadOptions) -> RawGraphs:
         if measured.shape[1] == 1:
             weights = measured[0].to_numpy()
         else:
-            notes.append("edge attributes are unused; only a single column can be edge_weights")
+            text = "edge attributes are unused; only a single column can be edge_weights"
+            notes.append(Note("unused", text))
     table, column = None, ""
     targets = parts.get("graph_labels") or parts.get("graph_attributes")
     if targets and options.labels is None:
         table, column = read_labels(targets, graphs, target=options.target)
         if targets is not parts.get("graph_attributes", targets):
-            notes.append(
-                "graph attributes are unused; name their file in dataset.labels to use them"
-            )
+            text = f"graph attributes are unused; name their file in {OPTION} to use them"
+            notes.append(Note("unused", text, "dataset.labels"))
     return RawGraphs(
         source=source,
         sizes=np.bincount(graph),
@@ -88,7 +89,8 @@ def _graph_of_each_node(file: File) -> np.ndarray:
         raise InputError(f"{file.source} must have one graph number on each line")
     numbers = frame[0].to_numpy()
     steps = np.diff(numbers, prepend=0)
-    for row in np.flatnonzero(~np.isin(steps, (0, 1)) | (numbers < 1)):
+    if (wrong := ~np.isin(steps, (0, 1)) | (numbers < 1)).any():
+        row = wrong.argmax()
         empty = steps[row] > 1 and numbers[row] - 1 not in numbers
         cause = f"graph {numbers[row] - 1:g} has no nodes" if empty else "it must count up from 1"
         raise InputError(f"{_where(file, frame, row)}: {cause}")
@@ -102,12 +104,11 @@ def _edges(file: File, graph: np.ndarray) -> np.ndarray:
     if frame.shape[1] != 2:
         raise InputError(f"{_where(file, frame, 0)}: expected two node numbers")
     ends = frame.to_numpy() - 1
-    for row in np.flatnonzero(((ends < 0) | (ends >= len(graph)) | (ends % 1 != 0)).any(axis=1)):
-        cause = f"a neighbour is out of range: the nodes are 1 to {len(graph)}"
-        raise InputError(f"{_where(file, frame, row)}: {cause}")
+    outside = ((ends < 0) | (ends >= len(graph)) | (ends % 1 != 0)).any(axis=1)
+    _refuse(file, frame, outside, f"a neighbour is out of range: the nodes are 1 to {len(graph)}")
     ends = ends.astype(np.int64)
-    for row in np.flatnonzero(graph[ends[:, 0]] != graph[ends[:, 1]]):
-        raise InputError(f"{_where(file, frame, row)}: the edge joins two different graphs")
+    across = graph[ends[:, 0]] != graph[ends[:, 1]]
+    _refuse(file, frame, across, "the edge joins two different graphs")
     return ends
 
 
@@ -118,8 +119,9 @@ def _frame(file: File, words: bool = False, decimal: str | None = None) -> pd.Da
         text = text.replace(",", ".")
     elif decimal == "auto" and "," in text and not re.search(r"\.|,\D|,\d+,", text):
         raise InputError(
-            f"{file.source}: its commas are ambiguous: set dataset.decimal to ',' if they are "
-            "decimal marks, or to '.' if they separate columns"
+            f"{file.source}: its commas are ambiguous: set {OPTION} to ',' if they are "
+            "decimal marks, or to '.' if they separate columns",
+            "dataset.decimal",
         )
     text = text.translate(str.maketrans(',;"', "   "))
     if not (first := re.search(r"\S.*", text)):
@@ -140,9 +142,14 @@ def _frame(file: File, words: bool = False, decimal: str | None = None) -> pd.Da
         raise InputError(f"{file.source}: {str(error).rpartition(': ')[2]}") from None
     if not words:
         frame = frame.apply(pd.to_numeric, errors="coerce").replace([np.inf, -np.inf], np.nan)
-    for row in np.flatnonzero(frame.isna().any(axis=1)):
-        raise InputError(f"{_where(file, frame, row)}: a value is missing, NaN or not a number")
+    missing = frame.isna().any(axis=1).to_numpy()
+    _refuse(file, frame, missing, "a value is missing, NaN or not a number")
     return frame
+
+
+def _refuse(file: File, frame: pd.DataFrame, is_wrong: np.ndarray, cause: str) -> None:
+    if is_wrong.any():
+        raise InputError(f"{_where(file, frame, is_wrong.argmax())}: {cause}")
 
 
 def _where(file: File, frame: pd.DataFrame, row: int | np.integer) -> str:

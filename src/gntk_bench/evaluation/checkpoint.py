@@ -6,62 +6,38 @@ import time
 import uuid
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from gntk_bench.evaluation.method import Trial
+from gntk_bench.evaluation.records import Outcome, Selection, Tally
 from gntk_bench.files import whole_or_absent
-
-if TYPE_CHECKING:
-    from gntk_bench.evaluation.protocols import Choice, Outcome
+from gntk_bench.notes import Note
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 _WORK_PER_WRITE = 50  # so writing takes 2% of a job's time at most
 
 
-@dataclass
-class Selection:
-    """A selection in progress: the best of the families `judged`, and the next one's `trials`.
+@dataclass(frozen=True)
+class State:
+    """What a job has found, and its `RunLog`'s snapshot, which has none of the work it lost."""
 
-    `values` has each judged family's best score, averaged over the groups of splits.
-    """
-
-    judged: int = 0
-    candidates: int = 0
-    best: dict[int, "Choice"] = field(default_factory=dict)
-    values: list[float] = field(default_factory=list)
-    trials: list[Trial] = field(default_factory=list)
-
-
-@dataclass
-class Progress:
-    """All that a job has found, and what it cost.
-
-    Attributes:
-        seconds: the clock's stages. Work that an interruption lost is not among them.
-        method: the method's `families`, `notes`, `cached` and `machines`.
-    """
-
-    selection: Selection = field(default_factory=Selection)
-    outcomes: list["Outcome"] = field(default_factory=list)
-    fits_at_limit: int = 0
-    seconds: dict[str, float] = field(default_factory=dict)
-    method: dict[str, Any] = field(default_factory=dict)
+    tally: Tally
+    log: dict[str, Any]
 
 
 class Checkpoint:
-    """One file, rewritten whole: a checksum, and then a pickle."""
+    """One file, rewritten whole: a checksum, and then a pickled `State`."""
 
     def __init__(self, folder: Path) -> None:
-        self._path = folder / f"progress-v{FORMAT}"
+        self._folder = folder
         self._due, self._warned = 0.0, False
 
     def author(self) -> str | None:
         """A name that lasts from a job's first attempt until it has finished."""
-        path = self._path.with_name("author")
+        path = self._folder / "author"
         with suppress(OSError):
             if not path.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -69,29 +45,59 @@ class Checkpoint:
             return path.read_text()
         return None
 
-    def read(self) -> Progress | None:
-        if not self._path.exists():
+    def read(self) -> State | None:
+        path = next((p for p in (self._path(FORMAT), self._path(1)) if p.exists()), None)
+        if path is None:
             return None
-        content = self._path.read_bytes()
-        if len(content) > 4 and content[:4] == _checksum(content[4:]):
-            return pickle.loads(content[4:])
-        log.warning("  the checkpoint %s is damaged, so the job starts again", self._path)
-        return None
+        content = path.read_bytes()
+        if len(content) <= 4 or content[:4] != _checksum(content[4:]):
+            log.warning("  the checkpoint %s is damaged, so the job starts again", path)
+            return None
+        stored = pickle.loads(content[4:])
+        return stored.upgraded() if isinstance(stored, Progress) else stored
 
-    def write_if_due(self, progress: Progress) -> None:
-        start = time.perf_counter()
-        if start < self._due:
-            return
-        content = pickle.dumps(progress)
+    def write_if_due(self, state: State) -> None:
+        if time.perf_counter() >= self._due:
+            self.write(state)
+
+    def write(self, state: State) -> None:
+        start, content = time.perf_counter(), pickle.dumps(state)
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with whole_or_absent(self._path) as file:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with whole_or_absent(self._path(FORMAT)) as file:
                 file.write(_checksum(content) + content)
         except OSError as error:
             if not self._warned:
                 log.warning("  going on without checkpoints: %s", error)
             self._warned = True
         self._due = start + _WORK_PER_WRITE * (time.perf_counter() - start)
+
+    def _path(self, version: int) -> Path:
+        return self._folder / f"progress-v{version}"
+
+
+@dataclass
+class Progress:
+    """What format 1 pickles.
+
+    It names `Selection` in this module, `Trial` in `method`, and `Choice` and `Outcome` in
+    `protocols`, so those must go on importing them.
+    """
+
+    selection: Selection
+    outcomes: list[Outcome]
+    fits_at_limit: int
+    seconds: dict[str, float]
+    method: dict[str, Any]
+
+    def upgraded(self) -> State:
+        snapshot = {
+            "seconds": self.seconds,
+            "notes": [Note("caveat", text) for text in self.method["notes"]],
+            "cached": self.method["cached"],
+            "elsewhere": self.method["machines"],
+        }
+        return State(Tally(self.selection, self.outcomes, self.fits_at_limit), snapshot)
 
 
 def _checksum(content: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""Gram stacks on disk, found by the content that they were computed from."""
+"""Gram matrices on disk, found by the content that they were computed from."""
 
 import json
 import logging
@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from gntk_bench.kernels.gram import Grams
+
 log = logging.getLogger(__name__)
 
 FORMAT = 1
@@ -21,22 +23,15 @@ _NOT_CACHED = "the kernel could not be cached in %s: %s"
 
 
 @dataclass(frozen=True)
-class Stack:
-    """One Gram matrix for each depth from 0, over distinct graphs.
+class Entry:
+    """Matrices, and in `origin` the seconds that they took to compute, on what, and by whom."""
 
-    Attributes:
-        values: `[depths, distinct, distinct]`.
-        positions: `[depths, graphs]`, each graph's row at each depth.
-        origin: the seconds that it took to compute, and on what.
-    """
-
-    values: np.ndarray
-    positions: np.ndarray
+    grams: Grams
     origin: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class StackCache:
+class KernelCache:
     """An entry is the folder `v<FORMAT>/<key>/<depth>`, which appears whole or not at all."""
 
     folder: Path
@@ -45,10 +40,10 @@ class StackCache:
         self,
         key: str,
         depth: int,
-        compute: Callable[[], Stack],
+        compute: Callable[[], Entry],
         waiting: Callable[[], AbstractContextManager[Any]] = nullcontext,
-    ) -> tuple[Stack, bool]:
-        """A stack that reaches `depth` or further, and whether it was already there."""
+    ) -> tuple[Entry, bool]:
+        """An entry that reaches `depth` or further, and whether it was already there."""
         home = self._home(key)
         try:
             home.mkdir(parents=True, exist_ok=True)
@@ -58,14 +53,14 @@ class StackCache:
             log.warning(_NOT_CACHED, self.folder, error)
             return compute(), False
         with lock:
-            if entry := _find(home, depth):
-                return _open(entry), True
-            stack = compute()
+            if path := _find(home, depth):
+                return _open(path), True
+            entry = compute()
             try:
-                _write(stack, home / str(depth))
+                _write(entry, home / str(depth))
             except OSError as error:
                 log.warning(_NOT_CACHED, self.folder, error)
-                return stack, False
+                return entry, False
             shutil.rmtree(self.tiles(key, depth), ignore_errors=True)
             return _open(home / str(depth)), False
 
@@ -73,11 +68,14 @@ class StackCache:
         return any(map(_is_intact, _entries(self._home(key), depth)))
 
     def tiles(self, key: str, depth: int) -> Path:
-        """The folder for a stack's tiles, until it is stored whole."""
+        """The folder for an entry's tiles, until it is stored whole."""
         return self._home(key) / f"tiles-{depth}"
 
     def _home(self, key: str) -> Path:
         return self.folder / f"v{FORMAT}" / key
+
+
+StackCache = KernelCache  # the name that subclasses written for the first release import
 
 
 def _entries(home: Path, depth: int) -> list[Path]:
@@ -86,45 +84,45 @@ def _entries(home: Path, depth: int) -> list[Path]:
 
 
 def _find(home: Path, depth: int) -> Path | None:
-    for entry in _entries(home, depth):
-        if _is_intact(entry):
-            return entry
-        log.warning("the cached kernel %s is damaged, and will be recomputed", entry)
-        shutil.rmtree(entry)
+    for path in _entries(home, depth):
+        if _is_intact(path):
+            return path
+        log.warning("the cached kernel %s is damaged, and will be recomputed", path)
+        shutil.rmtree(path)
     return None
 
 
-def _write(stack: Stack, entry: Path) -> None:
-    draft = entry.with_name("draft")
+def _write(entry: Entry, path: Path) -> None:
+    draft = path.with_name("draft")
     shutil.rmtree(draft, ignore_errors=True)
     try:
         draft.mkdir()
         for name in _ARRAYS:
-            np.save(draft / f"{name}.npy", getattr(stack, name))
-        record = {"format": FORMAT, "origin": stack.origin, "checksum": _checksum(draft)}
+            np.save(draft / f"{name}.npy", getattr(entry.grams, name))
+        record = {"format": FORMAT, "origin": entry.origin, "checksum": _checksum(draft)}
         (draft / "stack.json").write_text(json.dumps(record))
-        draft.rename(entry)
+        draft.rename(path)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _open(entry: Path) -> Stack:
-    values, positions = (np.load(entry / f"{name}.npy", mmap_mode="r") for name in _ARRAYS)
-    return Stack(values, positions, json.loads((entry / "stack.json").read_text())["origin"])
+def _open(path: Path) -> Entry:
+    values, positions = (np.load(path / f"{name}.npy", mmap_mode="r") for name in _ARRAYS)
+    return Entry(Grams(values, positions), json.loads((path / "stack.json").read_text())["origin"])
 
 
-def _is_intact(entry: Path) -> bool:
+def _is_intact(path: Path) -> bool:
     try:
-        record = json.loads((entry / "stack.json").read_text())
-        return "origin" in record and record["checksum"] == _checksum(entry)
+        record = json.loads((path / "stack.json").read_text())
+        return "origin" in record and record["checksum"] == _checksum(path)
     except (OSError, ValueError, KeyError, TypeError):
         return False
 
 
-def _checksum(entry: Path) -> int:
+def _checksum(path: Path) -> int:
     checksum = 0
     for name in _ARRAYS:
-        with (entry / f"{name}.npy").open("rb") as file:
+        with (path / f"{name}.npy").open("rb") as file:
             while chunk := file.read(2**20):
                 checksum = zlib.crc32(chunk, checksum)
     return checksum

@@ -20,20 +20,13 @@ def inner_products(vectors: csr_array) -> np.ndarray:
     return gram
 
 
-def distances(gram: np.ndarray) -> np.ndarray:
-    """Between the vectors whose inner products are `gram`. What is only rounding becomes zero."""
-    lengths = gram.diagonal()[:, None] + gram.diagonal()
-    squared = lengths - 2 * gram
+def distances(products: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """From vectors' inner products and squared lengths. What is only rounding becomes zero."""
+    lengths = rows[:, None] + columns
+    squared = lengths - 2 * products
     return np.sqrt(np.where(squared > 1e-14 * lengths, squared, 0))
 
 
 def median_distance(apart: np.ndarray) -> float:
     """Of those that are not zero, so that many duplicates cannot make a bandwidth vanish."""
     return float(np.median(apart[apart > 0])) if apart.any() else 1.0
-
-
-def gaussians(vectors: csr_array, widths: list[float]) -> np.ndarray:
-    """`[widths, rows, rows]` RBF kernels. A width is a multiple of the median distance."""
-    apart = distances(inner_products(vectors))
-    apart /= median_distance(apart)
-    return np.stack([np.exp(-((apart / width) ** 2) / 2) for width in widths])

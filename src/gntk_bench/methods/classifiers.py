@@ -1,4 +1,4 @@
-"""Kernel machines, each fitted along a path of regularisation strengths."""
+"""An SVM and ridge, each fitted along a path of regularisation strengths."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,6 +12,9 @@ from sklearn.svm import SVC, SVR
 
 from gntk_bench.errors import InputError, require_integer, require_number
 from gntk_bench.evaluation.tasks import Task
+from gntk_bench.kernels.solution import Solution
+
+Machine = Solution  # the name under which the first release's pickled estimators hold theirs
 
 
 @dataclass(frozen=True)
@@ -28,34 +31,6 @@ class Samples:
     rows: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
-
-
-@dataclass(frozen=True)
-class Machine:
-    """Decision values that are linear in the kernel.
-
-    Attributes:
-        coefficients: `[samples, decisions]`.
-        intercepts: `[decisions]`.
-        contests: for an SVM's classes, `[decisions, 2]`: the class that wins where a decision is
-            positive, and the one that wins otherwise. Without it, the decisions are the scores.
-        at_limit: the solver stopped at its iteration limit.
-    """
-
-    coefficients: np.ndarray
-    intercepts: np.ndarray
-    contests: np.ndarray | None = None
-    at_limit: bool = False
-
-    def scores(self, cross: np.ndarray, outputs: int) -> np.ndarray:
-        """`[graphs, outputs]`, from the kernel between those graphs and the samples."""
-        decisions = cross @ self.coefficients + self.intercepts
-        if self.contests is None:
-            return decisions
-        first, second = np.eye(outputs)[self.contests.T]
-        votes = (decisions > 0) @ first + (decisions <= 0) @ second
-        margins = decisions @ (first - second)
-        return votes + margins / (3 * (np.abs(margins) + 1))  # breaks ties, as scikit-learn does
 
 
 @dataclass(frozen=True)
@@ -78,8 +53,8 @@ class Classifier(ABC):
         return np.geomspace(self.smallest, self.largest, self.count).tolist()
 
     @abstractmethod
-    def path(self, samples: Samples, task: Task, values: Sequence[float]) -> list[Machine]:
-        """One machine for each of `values`, which are in the order of `grid`."""
+    def path(self, samples: Samples, task: Task, values: Sequence[float]) -> list[Solution]:
+        """One solution for each of `values`, which are in the order of `grid`."""
 
 
 @dataclass(frozen=True)
@@ -96,21 +71,21 @@ class SVM(Classifier):
         super().__post_init__()
         require_integer("classifier.max_iter", self.max_iter)
 
-    def path(self, samples: Samples, task: Task, values: Sequence[float]) -> list[Machine]:
+    def path(self, samples: Samples, task: Task, values: Sequence[float]) -> list[Solution]:
         if task.classes is not None and len(np.unique(samples.targets)) < 2:
             raise InputError("a training split holds one class only: use other folds")
         fit = self._regress if task.classes is None else self._classify
-        machines: list[Machine] = []
+        solutions: list[Solution] = []
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
             for c in values:
-                machine, final = fit(samples, c)
-                machines.append(machine)
-                if final and not machine.at_limit:
-                    return machines + [machine] * (len(values) - len(machines))
-        return machines
+                solution, final = fit(samples, c)
+                solutions.append(solution)
+                if final and not solution.at_limit:
+                    return solutions + [solution] * (len(values) - len(solutions))
+        return solutions
 
-    def _classify(self, samples: Samples, c: float) -> tuple[Machine, bool]:
-        """The machine, and whether every larger C has the same one."""
+    def _classify(self, samples: Samples, c: float) -> tuple[Solution, bool]:
+        """The solution, and whether every larger C has the same one."""
         model = SVC(C=c, kernel="precomputed", max_iter=self.max_iter)
         model.fit(samples.gram, samples.targets, samples.weights)
         pairs = np.array(list(combinations(range(len(model.classes_)), 2)))
@@ -120,11 +95,11 @@ class SVM(Classifier):
             coefficients[model.support_[own == i], column] = model.dual_coef_[j - 1, own == i]
             coefficients[model.support_[own == j], column] = model.dual_coef_[i, own == j]
         sign = -1 if len(pairs) == 1 else 1  # scikit-learn flips it for two classes
-        contests, stopped = model.classes_[pairs], model.fit_status_ != 0
-        machine = Machine(sign * coefficients, sign * model.intercept_, contests, stopped)
-        return machine, all(_is_final(column, samples, c) for column in coefficients.T)
+        opponents, stopped = model.classes_[pairs], model.fit_status_ != 0
+        solution = Solution(sign * coefficients, sign * model.intercept_, opponents, stopped)
+        return solution, all(_is_final(column, samples, c) for column in coefficients.T)
 
-    def _regress(self, samples: Samples, c: float) -> tuple[Machine, bool]:
+    def _regress(self, samples: Samples, c: float) -> tuple[Solution, bool]:
         targets, weights = samples.targets, samples.weights
         mean = np.average(targets, weights=weights)
         std = np.sqrt(np.average((targets - mean) ** 2, weights=weights)) or 1.0
@@ -133,8 +108,8 @@ class SVM(Classifier):
         multipliers = np.zeros(len(targets))
         multipliers[model.support_] = model.dual_coef_[0]
         intercepts, stopped = std * model.intercept_ + mean, model.fit_status_ != 0
-        machine = Machine(std * multipliers[:, None], intercepts, at_limit=stopped)
-        return machine, not _at_bound(multipliers, weights, c).any()
+        solution = Solution(std * multipliers[:, None], intercepts, at_limit=stopped)
+        return solution, not _at_bound(multipliers, weights, c).any()
 
 
 def _at_bound(multipliers: np.ndarray, weights: np.ndarray, c: float) -> np.ndarray:
@@ -165,15 +140,15 @@ class Ridge(Classifier):
     def grid(self) -> list[float]:
         return super().grid[::-1]
 
-    def path(self, samples: Samples, task: Task, values: Sequence[float]) -> list[Machine]:
+    def path(self, samples: Samples, task: Task, values: Sequence[float]) -> list[Solution]:
         targets, root = samples.targets, np.sqrt(samples.weights)[:, None]
         goals = targets[:, None] if task.classes is None else np.eye(task.outputs)[targets]
         eigenvalues, eigenvectors = np.linalg.eigh(root * samples.gram * root.T)
         modes, constant = eigenvectors.T @ (root * goals), eigenvectors.T @ root
-        machines = []
+        solutions = []
         for penalty in values:  # one eigendecomposition serves them all
             gains = 1 / (eigenvalues.clip(min=0)[:, None] + penalty)
             intercepts = (gains * constant * modes).sum(axis=0) / (gains * constant**2).sum()
             coefficients = root * (eigenvectors @ (gains * (modes - constant * intercepts)))
-            machines.append(Machine(coefficients, intercepts))
-        return machines
+            solutions.append(Solution(coefficients, intercepts))
+        return solutions

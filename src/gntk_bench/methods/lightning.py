@@ -9,12 +9,12 @@ import pytorch_lightning as pl
 import torch
 from torch import nn
 
+from gntk_bench.networks.batches import in_batches
 from gntk_bench.networks.recipe import Recipe
 
 #: Maps outputs `[graphs, outputs]` and targets `[graphs]` to each graph's loss.
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
-_PREDICTION_BATCH = 512
 _BURST = 25
 
 
@@ -104,11 +104,6 @@ class _Epoch:
         # Built in a burst, batches cost a third of what they do between steps, with cold caches.
         for done in range(0, self.steps, _BURST):
             yield from [self.draw() for _ in range(min(_BURST, self.steps - done))]
-
-
-def in_batches(batcher: Callable[[np.ndarray], Any], graphs: np.ndarray) -> list[Any]:
-    starts = range(0, len(graphs), _PREDICTION_BATCH)
-    return [batcher(graphs[start : start + _PREDICTION_BATCH]) for start in starts]
 
 
 class GraphModule(pl.LightningModule):

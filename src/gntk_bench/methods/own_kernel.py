@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
-from scipy.sparse import issparse
 
-from gntk_bench.errors import InputError
-from gntk_bench.evaluation.timing import Clock
+from gntk_bench.evaluation.log import RunLog
 from gntk_bench.graphs import GraphSet
-from gntk_bench.methods.kernel_method import Gram, KernelMethod, KernelOptions
+from gntk_bench.kernels.gram import Gram
+from gntk_bench.kernels.own import FunctionKernel
+from gntk_bench.methods.kernel_method import KernelMethod, KernelOptions
 
 
 class OwnKernel(KernelMethod):
@@ -18,20 +17,12 @@ class OwnKernel(KernelMethod):
 
     def __init__(self, kernel: Callable[[GraphSet], Any], kernel_options: KernelOptions) -> None:
         super().__init__([{}], kernel_options, torch.device("cpu"), "own code")
-        self._kernel = kernel
+        self._kernel = FunctionKernel(kernel)
 
-    def compute(self, graphs: GraphSet, clock: Clock) -> None:
-        with clock.stage("kernel"):
-            found = self._kernel(graphs)
-            found = found.toarray() if issparse(found) else found
-            values = torch.as_tensor(found).detach().cpu().double().numpy()
-        if values.shape != (len(graphs), len(graphs)):
-            raise InputError(f"method.kernel gave shape {values.shape}, for {len(graphs)} graphs")
-        if not np.isfinite(values).all():
-            raise InputError("method.kernel gave NaN or infinity")
-        if np.abs(values - values.T).max() > 1e-5 * np.abs(values).max():
-            raise InputError("method.kernel gave a matrix that is not symmetric")
-        self._gram = Gram(values, np.arange(len(graphs)))
+    def kernel(self, variant: int) -> FunctionKernel:
+        return self._kernel
 
-    def gram(self, variant: int) -> Gram:
-        return self._gram
+    def compute(self, graphs: GraphSet, log: RunLog) -> Callable[[int], Gram]:
+        with log.stage("kernel"):
+            gram = self._kernel.gram(graphs)
+        return lambda variant: gram

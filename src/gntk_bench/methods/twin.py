@@ -1,24 +1,25 @@
 """`method=twin`: the network whose infinite-width limit the kernel is."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
 from gntk_bench.errors import require_integer, require_number
-from gntk_bench.evaluation.method import Problem
+from gntk_bench.evaluation.log import RunLog
+from gntk_bench.evaluation.records import Problem
 from gntk_bench.evaluation.tasks import Task
-from gntk_bench.evaluation.timing import Clock
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.base import Backend
-from gntk_bench.kernels.gntk import GramStack, gram_stack, warm_up
+from gntk_bench.kernels.engine.passes import warm_up
+from gntk_bench.kernels.gntk import GNTK
 from gntk_bench.methods.gnn import GNNMethod
-from gntk_bench.methods.lightning import GraphModule, squared_loss
+from gntk_bench.methods.network_learner import Descent, NetworkLearner
 from gntk_bench.methods.search import Search
+from gntk_bench.networks.blueprint import Twin
 from gntk_bench.networks.recipe import Recipe
-from gntk_bench.networks.twin import Centred
 
 
 class TwinMethod(GNNMethod):
@@ -30,10 +31,7 @@ class TwinMethod(GNNMethod):
         batch_size: None for the whole training set at every step.
     """
 
-    twin = True
     unread = ("batch_norm", "dropout", "learn_eps", "learning_rate", "halve_every", "batch_size")
-    # Under sum aggregation a step moves a weight by less than float32 can resolve.
-    dtype = torch.float64
 
     def __init__(
         self,
@@ -45,45 +43,30 @@ class TwinMethod(GNNMethod):
         batch_size: int | None = None,
     ) -> None:
         super().__init__(search, recipe, trainer)
-        for arch in self.architectures:
-            arch.require_kernel()
+        self._kernels = [GNTK(arch, backend=backend) for arch in self.architectures]
         require_number("method.step_size", step_size, above=0, below=2)
         if batch_size is not None:
             require_integer("method.batch_size", batch_size)
-        self._engine, self.step_size, self._batch_size = backend, step_size, batch_size
-        self._kernel: tuple[int, GramStack] | None = None
+        self.step_size, self.batch_size = step_size, batch_size
 
-    @property
-    def batch_size(self) -> int | None:
-        return self._batch_size
+    def blueprint(self, family: int) -> Twin:
+        return Twin(self.architectures[family])
 
-    def prepare(self, graphs: GraphSet, task: Task, clock: Clock) -> None:
-        self.graphs = graphs
-        with clock.stage("compile"):
-            warm_up(self._engine, self.architectures[0])
-        with clock.stage("kernel"):
-            self._kernel_of(0)
-        super().prepare(graphs, task, clock)
+    def learner(self, graphs: GraphSet, task: Task, log: RunLog) -> NetworkLearner:
+        gram_of = lru_cache(maxsize=1)(lambda family: self._kernels[family].gram(graphs))
+        with log.stage("compile"):
+            warm_up(self._kernels[0].backend, self.architectures[0])
+        with log.stage("kernel"):
+            gram_of(0)
 
-    def network(self, family: int, features: int, outputs: int) -> nn.Module:
-        return Centred(super().network(family, features, outputs))
+        def rate(family: int, problem: Problem) -> float:
+            gram = gram_of(family)
+            rows = gram.positions[problem.train]
+            root = np.sqrt(task.weights(problem.targets) / len(rows))
+            hessian = root[:, None] * gram.block(rows, rows) * root
+            return self.step_size / (_largest_eigenvalue(hessian) or 1.0)
 
-    def module(self, family: int, network: nn.Module, problem: Problem) -> GraphModule:
-        return GraphModule(network, squared_loss, self.recipe, self.learning_rate(family, problem))
-
-    def learning_rate(self, family: int, problem: Problem) -> float:
-        kernel = self._kernel_of(family)
-        rows = kernel.positions[0][-1, problem.train]
-        root = np.sqrt(self.task.weights(problem.targets) / len(rows))
-        hessian = root[:, None] * kernel.values[0].cpu().numpy()[np.ix_(rows, rows)] * root
-        return self.step_size / (_largest_eigenvalue(hessian) or 1.0)
-
-    def _kernel_of(self, family: int) -> GramStack:
-        if self._kernel is None or self._kernel[0] != family:
-            arch = self.architectures[family]
-            stack = gram_stack([self.graphs], arch, self._engine, [arch.readout_depths])
-            self._kernel = family, stack
-        return self._kernel[1]
+        return replace(super().learner(graphs, task, log), descent=Descent(rate, self.batch_size))
 
 
 def _largest_eigenvalue(matrix: np.ndarray) -> float:

@@ -1,6 +1,6 @@
-"""Batches of graphs, cut from the whole set's matrices by index."""
+"""Batches of examples, cut from the whole set's matrices by index."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,14 @@ from scipy.sparse import csr_array
 
 from gntk_bench.architecture import Architecture
 from gntk_bench.graphs import GraphSet
-from gntk_bench.sparse import csr_tensor, offsets_of, owners_of, ranges, sparse_product
+from gntk_bench.readout import readout_of
+from gntk_bench.sparse import csr_tensor, offsets_of, owners_of, ranges, sparse_product, to_torch
 
-# Up to these sizes a dense product costs less than a sparse one: the graphs of a pooling,
+# Up to these sizes a dense product costs less than a sparse one: the examples of a pooling,
 # and on a GPU the nodes of an aggregation.
 _DENSE_POOL = 64
 _DENSE_NODES = 4096
+_PREDICTION_BATCH = 512
 
 
 class _Product(torch.autograd.Function):
@@ -52,7 +54,7 @@ class Operator:
 
 @dataclass(frozen=True)
 class Batch:
-    """`features` is `[nodes, width]`, each rule `[nodes, nodes]` and `pool` `[graphs, nodes]`."""
+    """`features` is `[nodes, width]`, each rule `[nodes, nodes]` and `pool` `[examples, nodes]`."""
 
     features: torch.Tensor
     rules: list[torch.Tensor | Operator]
@@ -60,20 +62,35 @@ class Batch:
 
 
 class Batcher:
-    """Applies an architecture's rules to all the graphs once, and then gives any batch of them."""
+    """Applies an architecture's rules to all the graphs once, and then gives any batch of examples.
+
+    A batch holds the graphs that its rows of `readout` read. By default, an example is a graph.
+    """
 
     def __init__(
-        self, graphs: GraphSet, arch: Architecture, device: torch.device, dtype: torch.dtype
+        self,
+        graphs: GraphSet,
+        arch: Architecture,
+        device: torch.device,
+        dtype: torch.dtype,
+        readout: csr_array | None = None,
     ) -> None:
         self._graphs, self._device, self._dtype = graphs, device, dtype
         self._dense_rules = device.type == "cuda" and "max" not in arch.rules
-        self._pooling = arch.pooling_weights(graphs)
+        self._readout = readout_of(graphs, arch) if readout is None else readout
+        self._owners = owners_of(graphs.offsets)
         self._rules = [(matrix, _transpose(matrix)) for matrix in arch.propagation(graphs)]
 
     def __call__(self, which: Sequence[int] | np.ndarray) -> Batch:
-        starts = self._graphs.offsets[which]
-        sizes = self._graphs.offsets[np.add(which, 1)] - starts
+        rows = self._readout[np.asarray(which)]
+        owners = self._owners[rows.indices]
+        _, first, place = np.unique(owners, return_index=True, return_inverse=True)
+        read, place = owners[np.sort(first)], first.argsort().argsort()[place]  # in the rows' order
+        starts = self._graphs.offsets[read]
+        sizes = self._graphs.offsets[read + 1] - starts
         nodes, offsets = ranges(starts, sizes), offsets_of(sizes)
+        pooled = rows.indices + (offsets[:-1] - starts)[place]
+        pool = csr_array((rows.data, pooled, rows.indptr), shape=(rows.shape[0], len(nodes)))
 
         def cut(matrix: csr_array) -> torch.Tensor:
             lengths = matrix.indptr[starts + sizes] - matrix.indptr[starts]
@@ -93,18 +110,13 @@ class Batcher:
                     Operator(forward, forward if transposed is matrix else cut(transposed))
                 )
         features = self._dense(self._graphs.features[nodes].toarray())
-        return Batch(features, rules, self._pool(self._pooling[nodes], offsets))
+        return Batch(features, rules, self._pool(pool))
 
-    def _pool(self, weights: np.ndarray, offsets: np.ndarray) -> torch.Tensor | Operator:
-        graphs, steps = len(offsets) - 1, np.arange(len(weights) + 1)
-        if graphs <= _DENSE_POOL:
-            pool = np.zeros((graphs, len(weights)))
-            pool[owners_of(offsets), steps[:-1]] = weights
-            return self._dense(pool)
-        return Operator(
-            self._sparse(offsets, steps[:-1], weights, len(weights)),
-            self._sparse(steps, owners_of(offsets), weights, graphs),
-        )
+    def _pool(self, pool: csr_array) -> torch.Tensor | Operator:
+        if pool.shape[0] <= _DENSE_POOL:
+            return self._dense(pool.toarray())
+        both = (to_torch(m, self._device, self._dtype) for m in (pool, pool.T.tocsr()))
+        return Operator(*both)
 
     def _dense(self, values: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(values, dtype=self._dtype).to(self._device, non_blocking=True)
@@ -113,6 +125,11 @@ class Batcher:
         self, pointers: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int
     ) -> torch.Tensor:
         return csr_tensor(pointers, columns, values, width, self._device, self._dtype)
+
+
+def in_batches(batcher: Callable[[np.ndarray], Any], examples: np.ndarray) -> list[Any]:
+    starts = range(0, len(examples), _PREDICTION_BATCH)
+    return [batcher(examples[start : start + _PREDICTION_BATCH]) for start in starts]
 
 
 def _transpose(matrix: csr_array) -> csr_array:

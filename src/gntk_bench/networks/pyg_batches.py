@@ -28,7 +28,8 @@ class PyGBatcher:
         values = {"x": graphs.features.toarray(), "edge_weight": edges.data}
         if graphs.edge_types:
             masks = graphs.edge_types.values()
-            values["edge_attr"] = np.column_stack([m[edges.row, edges.col] for m in masks])
+            columns = [mask[edges.row, edges.col] if edges.nnz else np.zeros(0) for mask in masks]
+            values["edge_attr"] = np.column_stack(columns)
         indices = {
             "edge_index": np.stack([edges.col, edges.row]),
             "batch": owners_of(graphs.offsets),

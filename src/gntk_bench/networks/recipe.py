@@ -18,6 +18,12 @@ class Recipe:
         halve_every: epochs between halvings of the learning rate.
         epochs, steps_per_epoch: an epoch is this many random batches, whatever the data's size.
         batch_size: graphs in a batch.
+
+    Example:
+        >>> from gntk_bench import Recipe
+        >>> recipe = Recipe(width=32, epochs=50)
+        >>> recipe.epochs * recipe.steps_per_epoch
+        1000
     """
 
     width: int = 64

@@ -4,26 +4,27 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gntk_bench.reporting.runs import Run, group
-from gntk_bench.reporting.summary import Result, describe_job, study_rows
+from gntk_bench.reporting.summary import describe_job, study_rows
 from gntk_bench.reporting.table import Table
+from gntk_bench.results import Result, StudyResult
 
 _WHICH = ["data", "protocol", "model"]
 
 
 def stages_of(run: Run) -> dict[str, float]:
-    timed = {stage: seconds for stage, seconds in run.result["seconds"].items() if stage != "total"}
-    return timed | {"cached": run.result["cache"]["original_seconds"]}
+    timed = {stage: seconds for stage, seconds in run.result.seconds.items() if stage != "total"}
+    return timed | {"cached": run.result.cache.original_seconds}
 
 
 def budget_table(runs: Sequence[Run]) -> Table:
     def steps(result: Result) -> str:
-        if "recipe" not in result["reads"]:
+        if "recipe" not in result.reads:
             return ""
-        config = result["config"]
+        config = result.config
         return f"{config['trainer']['max_epochs'] * config['recipe']['steps_per_epoch']:,}"
 
     rows = [
-        [*_which(run), f"{run.result['candidates']:,}", steps(run.result), _remarks(run.result)]
+        [*_which(run), f"{run.result.candidates:,}", steps(run.result), _remarks(run.result)]
         for run in runs
     ]
     caption = (
@@ -56,7 +57,7 @@ def bound_table(runs: Sequence[Run]) -> Table:
     rows = [
         [*_which(run), *(_cell(bound[key]) for key in keys)]
         for run in runs
-        if (bound := run.result["bound"])
+        if (bound := run.result.bound)
     ]
     caption = (
         "sqrt(y' K+ y tr K) / n, on all the graphs, for the kernel that most folds chose; classes "
@@ -70,12 +71,12 @@ def run_table(runs: Sequence[Run]) -> Table:
     rows = [
         [
             *_which(run),
-            *(_cell(run.result["data"]["graphs"]), f"{len(run.result['folds'])} {data['splits']}"),
-            f"{data['fingerprint'][:6]}/{data['splits_fingerprint'][:6]}",
-            *(describe_job(run.result), run.result["run_id"] or "not logged"),
+            *(_cell(run.result.data.graphs), f"{len(run.result.folds)} {data.splits}"),
+            f"{data.fingerprint[:6]}/{data.splits_fingerprint[:6]}",
+            *(describe_job(run.result), run.result.run_id or "not logged"),
         ]
         for run in runs
-        for data in [run.result["data"]]
+        for data in [run.result.data]
     ]
     caption = (
         "Names with different numbers after # differ in their graphs, labels, folds, task or "
@@ -85,11 +86,11 @@ def run_table(runs: Sequence[Run]) -> Table:
     return Table("runs", "The runs", caption, header, rows)
 
 
-def study_tables(results: Sequence[Result]) -> Iterator[Table]:
-    for number, (study, alike) in enumerate(group(results, lambda r: r["study"]).items(), 1):
+def study_tables(results: Sequence[StudyResult]) -> Iterator[Table]:
+    for number, (study, alike) in enumerate(group(results, lambda r: r.study).items(), 1):
         found = study_rows(alike)
         header = list(dict.fromkeys(key for row in found for key in row))
-        notes = dict.fromkeys(f"{note}." for result in alike for note in result["notes"])
+        notes = dict.fromkeys(f"{note}." for result in alike for note in result.notes)
         rows = [[_cell(row.get(key, "")) for key in header] for row in found]
         yield Table(f"study-{number}", f"The {study} study", " ".join(notes), header, rows)
 
@@ -99,9 +100,9 @@ def _which(run: Run) -> list[str]:
 
 
 def _remarks(result: Result) -> str:
-    stopped = result["fits_at_iteration_limit"]
+    stopped = result.fits_at_iteration_limit
     limit = [f"{stopped:,} fits stopped at the iteration limit"] if stopped else []
-    return "; ".join([*limit, *["resumed"] * result["resumed"], *result["notes"]])
+    return "; ".join([*limit, *["resumed"] * result.resumed, *result.notes])
 
 
 def _cell(value: Any) -> str:

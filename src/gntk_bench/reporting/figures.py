@@ -61,7 +61,7 @@ def score_against_time(runs: Sequence[Run]) -> Plot:
     for panel, ((protocol, data), rivals) in zip(axes, comparable.items(), strict=True):
         for run in rivals:
             marker, colour = looks[run.model]
-            spread = run.unit * run.result["metrics"][f"{run.result['metric']}_std"]
+            spread = run.unit * run.result.score_std
             face = "white" if run.cached else colour
             seconds = max(run.seconds, 0.01)
             panel.errorbar(seconds, run.score, spread, fmt=marker, color=colour, mfc=face, lw=0.8)
@@ -70,7 +70,7 @@ def score_against_time(runs: Sequence[Run]) -> Plot:
         panel.set_title(title, fontsize=10, parse_math=False)
         times = [max(run.seconds, 0.01) for run in rivals]
         limits = min(times) / 4, max(times) * 4
-        panel.set(xscale="log", xlim=limits, xlabel="seconds", ylabel=rivals[0].result["metric"])
+        panel.set(xscale="log", xlim=limits, xlabel="seconds", ylabel=rivals[0].result.metric)
     marks = {model: Line2D([], [], marker=m, color=c, ls="") for model, (m, c) in looks.items()}
     add_legend(figure, marks, across=max(2, min(4, len(axes) + 1)))
     caption = (
@@ -106,10 +106,10 @@ def time_by_stage(runs: Sequence[Run]) -> Iterator[Plot]:
 
 def ablations(runs: Sequence[Run]) -> Iterator[Plot]:
     """Du et al.'s Figures 2 and 3, for each run that searched those fields and the rule."""
-    searched = [run for run in runs if {*_ABLATED, "aggregate"} <= run.result["families"][0].keys()]
+    searched = [run for run in runs if {*_ABLATED, "aggregate"} <= run.result.families[0].keys()]
     for number, run in enumerate(searched, start=1):
         best = max if run.unit == 100 else min
-        alike = group(run.result["families"], _architecture).values()
+        alike = group(run.result.families, _architecture).values()
         dots = [best(scalings, key=lambda family: family["score"]) for scalings in alike]
         rules = group(dots, lambda dot: str(dot["aggregate"]))
         figure, marks = Figure(figsize=(10, 3.4), layout="constrained"), {}
@@ -124,8 +124,8 @@ def ablations(runs: Sequence[Run]) -> Iterator[Plot]:
             panel.set_xticks(range(len(values)), list(map(str, values)))
             panel.set(xlabel=field, xlim=(-0.5, len(values) - 0.5))
             panel.spines[["top", "right"]].set_visible(False)
-        kind = "test" if run.result["selected_on_test"] else "inner validation"
-        axes[0].set_ylabel(f"{kind} {run.result['metric']}")
+        kind = "test" if run.result.selected_on_test else "inner validation"
+        axes[0].set_ylabel(f"{kind} {run.result.metric}")
         figure.suptitle(f"{run.data}, {run.protocol}: {run.model}", fontsize=10, parse_math=False)
         add_legend(figure, marks)
         caption = (

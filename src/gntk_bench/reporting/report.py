@@ -13,16 +13,17 @@ from gntk_bench.reporting import details, figures, scores
 from gntk_bench.reporting.figures import Plot
 from gntk_bench.reporting.runs import name_runs
 from gntk_bench.reporting.study_figures import study_plots
-from gntk_bench.reporting.summary import Result, dataset_name, distinct_jobs, model_name
+from gntk_bench.reporting.summary import dataset_name, distinct_jobs, model_name
 from gntk_bench.reporting.table import Table
+from gntk_bench.results import Finished, Result, StudyResult
 
 _MANIFEST = ".files.json"
 
 
-def write_report(results: Sequence[Result], folder: Path, remarks: Sequence[str] = ()) -> Path:
+def write_report(results: Sequence[Finished], folder: Path, remarks: Sequence[str] = ()) -> Path:
     """Of results that are the same job, the first counts. Returns the page's path."""
     distinct = distinct_jobs(results)[::-1]
-    distinct.sort(key=lambda r: (dataset_name(r), r["params"]["protocol"], model_name(r)))
+    distinct.sort(key=lambda r: (dataset_name(r), r.params["protocol"], model_name(r)))
     if repeats := len(results) - len(distinct):
         remarks = [*remarks, f"Repeats of a job that is shown, left out: {repeats}."]
     parts = [part for part in _parts(distinct) if not isinstance(part, Table) or part.rows]
@@ -59,10 +60,10 @@ def write_report(results: Sequence[Result], folder: Path, remarks: Sequence[str]
     return folder / "index.html"
 
 
-def _parts(results: list[Result]) -> list[Table | Plot]:
-    studies = [result for result in results if "study" in result]
+def _parts(results: list[Finished]) -> list[Table | Plot]:
+    studies = [result for result in results if isinstance(result, StudyResult)]
     about_studies: list[Table | Plot] = [*details.study_tables(studies), *study_plots(studies)]
-    if not (runs := name_runs([result for result in results if "study" not in result])):
+    if not (runs := name_runs([result for result in results if isinstance(result, Result)])):
         return about_studies
     return [
         *scores.score_tables(runs),

@@ -9,7 +9,8 @@ from math import prod
 from typing import Any, TypeVar
 
 from gntk_bench.reporting.published import published
-from gntk_bench.reporting.summary import Result, dataset_name, flatten, machines, model_name
+from gntk_bench.reporting.summary import dataset_name, flatten, machines, model_name
+from gntk_bench.results import Result
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -34,25 +35,24 @@ class Run:
 
     @property
     def method(self) -> str:
-        return self.result["params"]["method"]
+        return self.result.params["method"]
 
     @property
     def unit(self) -> int:
         """Scores of classes are shown in percent."""
-        return 1 if self.result["data"]["classes"] is None else 100
+        return 1 if self.result.data.classes is None else 100
 
     @property
     def score(self) -> float:
-        return self.unit * self.result["metrics"][self.result["metric"]]
+        return self.unit * self.result.score
 
     @property
     def seconds(self) -> float:
-        """With what a cached kernel first cost."""
-        return self.result["seconds"]["total"] + self.result["cache"]["original_seconds"]
+        return self.result.full_seconds
 
     @property
     def cached(self) -> bool:
-        return self.result["cache"]["used"]
+        return self.result.cache.used
 
     @property
     def machines(self) -> list[str]:
@@ -65,11 +65,11 @@ class Run:
 
     @property
     def published(self) -> str:
-        config, params = self.result["config"], self.result["params"]
+        config, params = self.result.config, self.result.params
         is_theirs = config["dataset"]["_target_"].endswith(".PaperSource")
-        if not is_theirs or config["subsample"] or self.result["metric"] != "accuracy":
+        if not is_theirs or config["subsample"] or self.result.metric != "accuracy":
             return ""
-        row = self.result["entry"] or (params["arch"] if self.method == "gnn" else self.method)
+        row = self.result.entry or (params["arch"] if self.method == "gnn" else self.method)
         return published(row, config["dataset"]["name"])
 
 
@@ -82,17 +82,17 @@ def group(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[I
 
 def name_runs(results: Sequence[Result]) -> list[Run]:
     data = _names(results, dataset_name, _data_key)
-    protocols = _names(results, lambda result: result["params"]["protocol"], _protocol_key)
+    protocols = _names(results, lambda result: result.params["protocol"], _protocol_key)
     places = dict(zip(map(id, results), zip(data, protocols, strict=True), strict=True))
     suffixes = {}
     for alike in group(results, model_name).values():
         settings = {id(result): _settings(result) for result in alike}
         pairs = []
         for a, b in combinations(alike, 2):
-            free = _may_differ(places[id(a)], places[id(b)], is_entry=bool(a["entry"]))
+            free = _may_differ(places[id(a)], places[id(b)], is_entry=bool(a.entry))
             pairs.append([_without(settings[id(result)], free) for result in (a, b)])
         keys = _telling_keys(pairs)
-        if any(result["config"]["search"] for result in alike) and not alike[0]["entry"]:
+        if any(result.config["search"] for result in alike) and not alike[0].entry:
             keys = list(dict.fromkeys(["architectures", *keys]))  # `arch` alone would mislead
         for place, found in settings.items():
             suffixes[place] = "".join(f" {key}={found[key]}" for key in keys if key in found)
@@ -125,31 +125,31 @@ def _names(
 
 
 def _data_key(result: Result) -> str:
-    data, weights = result["data"], result["config"]["task"]["class_weight"]
-    return json.dumps([data["fingerprint"], data["splits_fingerprint"], result["metric"], weights])
+    data, weights = result.data, result.config["task"]["class_weight"]
+    return json.dumps([data.fingerprint, data.splits_fingerprint, result.metric, weights])
 
 
 def _protocol_key(result: Result) -> str:
     """Less what the folds' fingerprint covers, and what only counts among a kernel's candidates."""
     elsewhere = ("split", "folds", "repeats", "groups", "file", "scalings", "grid_size")
-    settings = result["config"]["protocol"]
+    settings = result.config["protocol"]
     return json.dumps({k: v for k, v in settings.items() if k not in elsewhere}, sort_keys=True)
 
 
 def _settings(result: Result) -> dict[str, str]:
     """What may tell two runs of one model apart, the most telling first."""
-    config, reads = result["config"], result["reads"]
+    config, reads = result.config, result.reads
     groups = ["method", *(g for name in reads for g in _GROUPS_BEHIND.get(name, (name,)))]
     found: dict[str, Any] = {}
     if "search" in reads:
-        config = config | {"arch": _without(config["arch"], tuple(config["search"]))}
+        config = dict(config) | {"arch": _without(config["arch"], tuple(config["search"]))}
         found["architectures"] = prod(map(len, config["search"].values()))
     found |= flatten({name: config[name] for name in (*groups, "seed", "threads")})
     if "kernel_options" in reads:
         found["protocol.scalings"] = config["protocol"]["scalings"]
     found |= {
-        "device": result["provenance"]["device"],
-        "job": result["job"].replace("-", "")[12:20],
+        "device": result.provenance["device"],
+        "job": result.job.replace("-", "")[12:20],
     }
     return {
         key: str(value).rpartition(".")[2] if key.endswith("_target_") else str(value)

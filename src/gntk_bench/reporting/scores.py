@@ -20,7 +20,7 @@ def score_tables(runs: Sequence[Run]) -> Iterator[Table]:
         models = sorted({run.model for run in some})
         header, columns = ["model"], [models]
         for data, rivals in group(some, lambda run: run.data).items():
-            metric = rivals[0].result["metric"]
+            metric = rivals[0].result.metric
             header.append(data if metric == "accuracy" else f"{data}, {metric}")
             ours = {run.model: score_text(run.result) for run in rivals}
             columns.append([ours.get(model, "") for model in models])
@@ -29,7 +29,7 @@ def score_tables(runs: Sequence[Run]) -> Iterator[Table]:
                 columns.append([theirs.get(model, "") for model in models])
         caption = "Mean ± standard deviation over the folds. The score is accuracy unless named, "
         caption += "and in percent for classes. "
-        if some[0].result["selected_on_test"]:
+        if some[0].result.selected_on_test:
             caption += "Selected on the test folds, and so optimistic."
         else:
             caption += "Selected without the test folds."
@@ -54,7 +54,7 @@ def gap_table(runs: Sequence[Run]) -> Table:
         ]
         for alike in group(runs, lambda run: (run.data, run.settings)).values()
         for a, b in permutations(alike, 2)
-        if a.result["selected_on_test"] and not b.result["selected_on_test"]
+        if a.result.selected_on_test and not b.result.selected_on_test
     ]
     header = ["data", "model", "protocols", "selected on test", "selected fairly", "gap"]
     caption = (
@@ -80,7 +80,7 @@ class _Pair:
 
     @property
     def is_against_baseline(self) -> bool:
-        is_baseline = self.second.method not in _MATCHED or self.second.result["entry"]
+        is_baseline = self.second.method not in _MATCHED or self.second.result.entry
         is_gntk = self.first.method == "gntk" != self.second.method
         return is_gntk and bool(is_baseline) and not self.is_matched
 
@@ -88,7 +88,7 @@ class _Pair:
     def caveats(self) -> str:
         runs = self.first, self.second
         found = {
-            "selected on test": self.first.result["selected_on_test"],
+            "selected on test": self.first.result.selected_on_test,
             "times from different hardware": len({m for run in runs for m in run.machines}) > 1,
             "a time includes a cached kernel": any(run.cached for run in runs),
         }
@@ -108,8 +108,8 @@ def _paired(name: str, title: str, pairs: list[_Pair]) -> Table:
     differences = []
     for pair in pairs:
         first, second = (np.array(_by_fold(run)) for run in (pair.first, pair.second))
-        folds = pair.first.result["folds"]
-        overlap = sum(len(fold["test"]) for fold in folds) / sum(f["train_size"] for f in folds)
+        folds = pair.first.result.folds
+        overlap = sum(len(fold.test) for fold in folds) / sum(f.train_size for f in folds)
         differences.append(corrected_difference(first - second, overlap))
     rows = []
     for pair, found, p in zip(pairs, differences, holm([d.p for d in differences]), strict=True):
@@ -137,11 +137,12 @@ def _paired(name: str, title: str, pairs: list[_Pair]) -> Table:
 
 
 def _by_fold(run: Run) -> list[float]:
-    return [run.unit * fold["metrics"][run.result["metric"]] for fold in run.result["folds"]]
+    values = (fold.metrics[run.result.metric] for fold in run.result.folds)
+    return [run.unit * (np.nan if value is None else value) for value in values]
 
 
 def _architectures(run: Run) -> dict:
-    return run.result["config"]["arch"] | run.result["config"]["search"]
+    return run.result.config["arch"] | run.result.config["search"]
 
 
 def _plain(value: float, run: Run) -> str:

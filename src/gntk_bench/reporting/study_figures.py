@@ -6,19 +6,18 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gntk_bench.reporting.figures import Plot, panels
-from gntk_bench.reporting.summary import Result, dataset_name, study_subject
+from gntk_bench.reporting.summary import dataset_name, study_subject
+from gntk_bench.results import StudyResult
 
 
-def study_plots(results: Sequence[Result]) -> Iterator[Plot]:
+def study_plots(results: Sequence[StudyResult]) -> Iterator[Plot]:
     drawers = {"width": _width, "theory": _theory}
-    for number, result in enumerate((r for r in results if r["study"] in drawers), start=1):
-        columns = {key: np.array([row[key] for row in result["rows"]]) for key in result["rows"][0]}
-        figure, caption = drawers[result["study"]](columns)
+    for number, result in enumerate((r for r in results if r.study in drawers), start=1):
+        columns = {key: np.array([row[key] for row in result.rows]) for key in result.rows[0]}
+        figure, caption = drawers[result.study](columns)
         subject = f"{dataset_name(result)}: {study_subject(result, results)}"
         figure.suptitle(subject, fontsize=10, parse_math=False)
-        yield Plot(
-            f"{result['study']}-{number}", f"{result['study'].title()} study", caption, figure
-        )
+        yield Plot(f"{result.study}-{number}", f"{result.study.title()} study", caption, figure)
 
 
 def _width(columns: dict[str, np.ndarray]) -> tuple[Figure, str]:

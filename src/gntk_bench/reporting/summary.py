@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeVar
 
 from tabulate import tabulate
 
-Result = Mapping[str, Any]
+from gntk_bench.results import Finished, Header, NoResult, Result, StudyResult
+
+AnyResult = TypeVar("AnyResult", bound=Finished)
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -19,93 +21,94 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def score_text(result: Result) -> str:
     """The selection metric's mean and its standard deviation over the folds."""
-    mean, std = (result["metrics"][result["metric"] + suffix] for suffix in ("", "_std"))
-    if result["data"]["classes"] is None:
+    mean, std = result.score, result.score_std
+    if result.data.classes is None:
         return f"{mean:#.3g} ± {std:#.2g}"
     return f"{100 * mean:.1f} ± {100 * std:.1f}"
 
 
-def describe_job(record: Result) -> str:
+def describe_job(record: Header) -> str:
     """The job as it would be typed."""
-    groups = [f"{group}={option}" for group, option in record["params"].items()]
-    return " ".join(groups + record["overrides"])
+    groups = [f"{group}={option}" for group, option in record.params.items()]
+    return " ".join(groups + record.overrides)
 
 
-def describe(result: Result) -> str:
-    if "study" in result:
-        return f"{result['study']} study done in {_seconds_text(result)} s"
-    caveat = " (selected on the test folds)" if result["selected_on_test"] else ""
-    return f"{result['metric']} {score_text(result)}{caveat} in {_seconds_text(result)} s"
+def describe(result: Finished) -> str:
+    if isinstance(result, StudyResult):
+        return f"{result.study} study done in {_seconds_text(result)} s"
+    assert isinstance(result, Result)
+    caveat = " (selected on the test folds)" if result.selected_on_test else ""
+    return f"{result.metric} {score_text(result)}{caveat} in {_seconds_text(result)} s"
 
 
-def closing_tables(results: Sequence[Result], others: Sequence[Result]) -> str:
+def closing_tables(results: Sequence[Finished], others: Sequence[NoResult]) -> str:
     """The results, and then each job that has none, with the reason."""
-    scored = [result for result in results if "study" not in result]
-    studies = [result for result in results if "study" in result]
+    scored = [result for result in results if isinstance(result, Result)]
+    studies = [result for result in results if isinstance(result, StudyResult)]
     tables = [side_by_side(scored)] if scored else []
-    for name in dict.fromkeys(result["study"] for result in studies):
-        alike = [result for result in studies if result["study"] == name]
-        notes = dict.fromkeys(f"Note: {note}." for result in alike for note in result["notes"])
+    for name in dict.fromkeys(result.study for result in studies):
+        alike = [result for result in studies if result.study == name]
+        notes = dict.fromkeys(f"Note: {note}." for result in alike for note in result.notes)
         tables += [tabulate(study_rows(alike), "keys", floatfmt=".4g"), "\n".join(notes)]
     if others:
-        rows = [(record["status"], describe_job(record), record["reason"]) for record in others]
+        rows = [(job.status, describe_job(job), job.reason) for job in others]
         tables.append(tabulate(rows, ("status", "job", "reason"), disable_numparse=True))
     return "\n\n".join(tables)
 
 
-def distinct_jobs(results: Sequence[Result]) -> list[Result]:
+def distinct_jobs(results: Sequence[AnyResult]) -> list[AnyResult]:
     """Of results that are the same job, the first."""
-    return list({result["job"]: result for result in reversed(results)}.values())[::-1]
+    return list({result.job: result for result in reversed(results)}.values())[::-1]
 
 
-def study_rows(results: Sequence[Result]) -> list[dict[str, Any]]:
+def study_rows(results: Sequence[StudyResult]) -> list[dict[str, Any]]:
     """The rows of runs of one study, each with what it was found for. Repeated work shows once."""
     distinct = distinct_jobs(results)
     return [
         {"dataset": dataset_name(result), "model": study_subject(result, distinct), **row}
         for result in distinct
-        for row in result["rows"]
+        for row in result.rows
     ]
 
 
-def study_subject(result: Result, others: Sequence[Result]) -> str:
+def study_subject(result: StudyResult, others: Sequence[StudyResult]) -> str:
     """The model, with any settings that tell this run from others of that model on its data."""
 
-    def kind(run: Result) -> tuple[str, ...]:
-        return run["study"], dataset_name(run), model_name(run)
+    def kind(run: StudyResult) -> tuple[str, ...]:
+        return run.study, dataset_name(run), model_name(run)
 
-    own = flatten(result["config"])
-    rivals = [flatten(other["config"]) for other in others if kind(other) == kind(result)]
+    own = flatten(result.config)
+    rivals = [flatten(other.config) for other in others if kind(other) == kind(result)]
     varied = [key for key in own if any(rival.get(key) != own[key] for rival in rivals)]
     return " ".join([model_name(result), *(f"{key}={own[key]}" for key in varied)])
 
 
-def dataset_name(result: Result) -> str:
-    name, source = result["params"]["dataset"], result["config"]["dataset"]
+def dataset_name(result: Finished) -> str:
+    name, source = result.params["dataset"], result.config["dataset"]
     if name in ("file", "tu", "pyg"):
         name = PurePath(str(source.get("path") or source.get("name") or source["_target_"])).name
-    return f"{name} ({result['data']['graphs']} graphs)" if result["config"]["subsample"] else name
+    return f"{name} ({result.data.graphs} graphs)" if result.config["subsample"] else name
 
 
-def model_name(result: Result) -> str:
+def model_name(result: Finished) -> str:
     """The entry; or the method, with the architecture if it reads one."""
-    params = result["params"]
-    plain = f"{params['method']} {params['arch']}" if "search" in result["reads"] else None
-    return result["entry"] or plain or params["method"]
+    params = result.params
+    plain = f"{params['method']} {params['arch']}" if "search" in result.reads else None
+    return result.entry or plain or params["method"]
 
 
 def side_by_side(results: Sequence[Result]) -> str:
     """A row for each setting, with each method's score and seconds beside the others'."""
     methods = list(dict.fromkeys(map(_column, results)))
-    metrics = {result["metric"] for result in results}
-    shared = set.intersection(*(set(result["overrides"]) for result in results))
+    metrics = {result.metric for result in results}
+    shared = set.intersection(*(set(result.overrides) for result in results))
     rows: dict[tuple[str, ...], dict[str, Result]] = {}
     for result in results:
-        params = result["params"]
-        varied = [override for override in result["overrides"] if override not in shared]
+        params = result.params
+        varied = [override for override in result.overrides if override not in shared]
         varied = [override for override in varied if not override.startswith(("shard.", "entry="))]
-        varied += [result["metric"]] if len(metrics) > 1 else []
-        arch = "-" if result["entry"] else params["arch"]
+        varied += [result.metric] if len(metrics) > 1 else []
+        arch = "-" if result.entry else params["arch"]
         key = params["dataset"], arch, params["protocol"], " ".join(varied)
         rows.setdefault(key, {})[_column(result)] = result
 
@@ -118,42 +121,42 @@ def side_by_side(results: Sequence[Result]) -> str:
             del line[3]
     align = ["left"] * (len(headers) - 2 * len(methods)) + ["right"] * 2 * len(methods)
     text = tabulate(table, headers, disable_numparse=True, colalign=align)
-    return "\n".join([text, "", *_footnotes(results)])
+    return "\n".join([text, "", *footnotes(results)])
 
 
 def _column(result: Result) -> str:
-    return result["entry"] or result["params"]["method"]
+    return result.entry or result.params["method"]
 
 
 def _cells(result: Result | None) -> tuple[str, str]:
     if result is None:
         return "-", "-"
-    return score_text(result) + "*" * result["selected_on_test"], _seconds_text(result)
+    return score_text(result) + "*" * result.selected_on_test, _seconds_text(result)
 
 
-def _seconds_text(result: Result) -> str:
-    cached = f" (+{result['cache']['original_seconds']:.1f} cached)"
-    return f"{result['seconds']['total']:.1f}{cached if result['cache']['used'] else ''}"
+def _seconds_text(result: Finished) -> str:
+    cached = f" (+{result.cache.original_seconds:.1f} cached)"
+    return f"{result.seconds['total']:.1f}{cached if result.cache.used else ''}"
 
 
 def machines(result: Result) -> list[str]:
     """All that the result's seconds were measured on, its cached ones included."""
-    here = result["provenance"]
-    found = [here, *here.get("other_machines", ()), *result["cache"]["entries"]]
+    here = result.provenance
+    found = [here, *here.get("other_machines", ()), *result.cache.entries]
     return list(dict.fromkeys("{hardware} (threads: {threads})".format(**m) for m in found))
 
 
-def _footnotes(results: Sequence[Result]) -> list[str]:
+def footnotes(results: Sequence[Result]) -> list[str]:
     places = dict.fromkeys(place for result in results for place in machines(result))
     notes = [f"Mean ± standard deviation over folds. Timed on {' and on '.join(places)}."]
-    if any(result["selected_on_test"] for result in results):
+    if any(result.selected_on_test for result in results):
         notes.append("* Selected on the test folds, and so optimistic; protocol=nested is not.")
-    if any(result["cache"]["used"] for result in results):
+    if any(result.cache.used for result in results):
         notes.append("(+N cached): the kernel came from the cache, and first took N seconds.")
-    if reused := sum(result["reused"] for result in results):
+    if reused := sum(result.reused for result in results):
         notes.append(
             f"{reused} of {len(results)} jobs were already finished; force=true redoes them."
         )
-    if stopped := sum(result["fits_at_iteration_limit"] for result in results):
+    if stopped := sum(result.fits_at_iteration_limit for result in results):
         notes.append(f"{stopped:,} SVM fits stopped at classifier.max_iter.")
-    return notes + list(dict.fromkeys(f"Note: {n}." for result in results for n in result["notes"]))
+    return notes + list(dict.fromkeys(f"Note: {n}." for result in results for n in result.notes))

@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from gntk_bench.errors import require_number
+from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.method import Method
-from gntk_bench.evaluation.timing import Clock
 from gntk_bench.graphs import GraphSet
 from gntk_bench.refinement import folklore_colours, refine
 from gntk_bench.sparse import owners_of
@@ -34,11 +34,11 @@ class Expressivity(Study):
     def __post_init__(self) -> None:
         require_number("study.tolerance", self.tolerance, above=0, below=1)
 
-    def run(self, graphs: GraphSet, clock: Clock) -> Findings:
+    def run(self, graphs: GraphSet, log: RunLog) -> Findings:
         count, random = len(graphs), np.random.default_rng(self.seed)
         copied = random.permutation(count)[:_COPIES]
         both = _shuffle_from(graphs.without_labels()[np.r_[:count, copied]], count, random)
-        found = alike(self.method.signatures(both, clock, self.seed), self.tolerance)
+        found = alike(self.method.signatures(both, log, self.seed), self.tolerance)
         folklore = folklore_colours(graphs)
         classes = _isomorphism_classes(graphs, folklore)
         groups = {"together": found[:count], "wl1": wl_groups(graphs), "folklore_wl2": folklore}

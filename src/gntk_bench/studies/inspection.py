@@ -7,9 +7,10 @@ import numpy as np
 from gntk_bench.architecture import Architecture
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.base import Backend
-from gntk_bench.kernels.gntk import gram_stack, warm_up
-from gntk_bench.kernels.pieces import compress
-from gntk_bench.kernels.tiling import memory_needed
+from gntk_bench.kernels.engine.passes import run_pass, warm_up
+from gntk_bench.kernels.engine.pieces import compress
+from gntk_bench.kernels.engine.tiling import memory_needed
+from gntk_bench.readout import readout_of
 from gntk_bench.refinement import graph_colours, weisfeiler_lehman
 
 _SAMPLED_CLASSES = 8000
@@ -38,12 +39,12 @@ def label_conflicts(groups: np.ndarray, labels: np.ndarray) -> tuple[list[np.nda
 
 def kernel_cost(graphs: GraphSet, arch: Architecture, backend: Backend) -> tuple[float, int]:
     """Seconds, scaled up from a timed sample by the pairs of colour classes; and bytes."""
-    pieces, _ = compress(graphs, arch)
+    pieces, _ = compress(graphs, arch, readout_of(graphs, arch))
     order = np.random.default_rng(0).permutation(len(pieces.sizes))
     classes = np.cumsum(pieces.sizes[order])
     count = max(1, int(np.searchsorted(classes, _SAMPLED_CLASSES, side="right")))
     warm_up(backend, arch)
     start = time.perf_counter()
-    gram_stack([graphs[pieces.graph[order[:count]]]], arch, backend, [arch.readout_depths])
+    run_pass([graphs[pieces.example[order[:count]]]], arch, backend)
     seconds = (time.perf_counter() - start) * (classes[-1] / classes[count - 1]) ** 2
     return float(seconds), memory_needed([pieces], arch, arch.blocks + 1, backend)

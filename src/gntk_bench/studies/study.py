@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
-from gntk_bench.evaluation.timing import Clock
+from gntk_bench.evaluation.log import RunLog
 from gntk_bench.graphs import GraphSet
 
 
@@ -21,4 +21,4 @@ class Study(ABC):
     """A job that takes the place of a protocol. Its constructor may also name `method`."""
 
     @abstractmethod
-    def run(self, graphs: GraphSet, clock: Clock) -> Findings: ...
+    def run(self, graphs: GraphSet, log: RunLog) -> Findings: ...

@@ -9,10 +9,11 @@ import numpy as np
 from gntk_bench.architecture import Architecture
 from gntk_bench.errors import ImpossibleError, InputError, require_integer, require_number
 from gntk_bench.evaluation.bound import RANK_CUTOFF, Bound
-from gntk_bench.evaluation.timing import Clock
+from gntk_bench.evaluation.log import RunLog
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.base import Backend
-from gntk_bench.kernels.gntk import gram_stack, warm_up
+from gntk_bench.kernels.engine.passes import warm_up
+from gntk_bench.kernels.gntk import GNTK
 from gntk_bench.methods.search import Search
 from gntk_bench.studies.study import Findings, Study
 
@@ -44,7 +45,7 @@ class Theory(Study):
         if not any(self.alphas) or not self.sizes:
             raise InputError("study.sizes needs a size, and study.alphas a value that is not zero")
 
-    def run(self, graphs: GraphSet, clock: Clock) -> Findings:
+    def run(self, graphs: GraphSet, log: RunLog) -> Findings:
         needed, random = max(self.sizes) + self.test_size, np.random.default_rng(self.seed)
         if needed > len(graphs):
             raise InputError(f"study.sizes and .test_size need {needed} graphs, of {len(graphs)}")
@@ -52,12 +53,11 @@ class Theory(Study):
             raise InputError("the theorems have no edge labels: set dataset.edge_labels=false")
         graphs = graphs[random.permutation(len(graphs))[:needed]]
         labels = self.labels(graphs, random)
-        with clock.stage("compile"):
+        with log.stage("compile"):
             warm_up(self.backend, SIMPLE_GNN)
-        with clock.stage("kernel"):
-            stack = gram_stack([graphs], SIMPLE_GNN, self.backend, [SIMPLE_GNN.readout_depths])
-            gram = stack.full(0).cpu().numpy()
-        with clock.stage("fit"):
+        with log.stage("kernel"):
+            gram = GNTK(SIMPLE_GNN, backend=self.backend).gram(graphs).full()
+        with log.stage("fit"):
             rows = [self._row(gram, labels, graphs.sizes, size) for size in self.sizes]
         notes = [
             "Theorem 4.2 says norm <= norm_bound, and Theorem 4.3 trace <= trace_bound",

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from gntk_bench.errors import ImpossibleError, InputError, require_integer
-from gntk_bench.evaluation.method import Method, Problem
+from gntk_bench.evaluation.log import RunLog
+from gntk_bench.evaluation.method import Method
+from gntk_bench.evaluation.records import Candidate, Problem
 from gntk_bench.evaluation.tasks import Task, TaskOptions
-from gntk_bench.evaluation.timing import Clock
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.base import Backend
-from gntk_bench.kernels.gntk import gram_stack
+from gntk_bench.kernels.gntk import GNTK
 from gntk_bench.methods.search import Search
 from gntk_bench.methods.twin import TwinMethod
 from gntk_bench.networks.recipe import Recipe
@@ -55,23 +56,24 @@ class Width(Study):
         self._arch, self._backend, self._task = search.base, backend, task
         self._seed, self._seeds, self._steps = seed, seeds, steps
 
-    def run(self, graphs: GraphSet, clock: Clock) -> Findings:
+    def run(self, graphs: GraphSet, log: RunLog) -> Findings:
         if graphs.labels is None or len(graphs) < 5:
             raise InputError("the width study needs five or more graphs, with labels")
         task, targets = self._task.resolve(graphs.labels)
         order = np.random.default_rng(self._seed).permutation(len(graphs))
         test, train = np.split(order, [len(graphs) // 5])
         problem, rows = Problem(train, targets[train], test, self._seed), []
-        for twin in self._twins:
-            twin.prepare(graphs.without_labels(), task, clock)
-        with clock.stage("kernel"):
-            stack = gram_stack([graphs], self._arch, self._backend, [self._arch.readout_depths])
-            gram, rate = stack.full(0).cpu().numpy(), self._twins[0].learning_rate(0, problem)
+        twins = [twin.prepare(graphs.without_labels(), task, log) for twin in self._twins]
+        with log.stage("kernel"):
+            gram = GNTK(self._arch, backend=self._backend).gram(graphs).full()
+            assert twins[0].descent is not None
+            rate = twins[0].descent.rate(0, problem)
             start, limit = kernel_descent(gram, task, problem, rate, self._steps)
-        for twin in self._twins:
-            with clock.stage("fit"):
-                problems = (replace(problem, seed=self._seed + k) for k in range(self._seeds))
-                found = [twin.fit(0, {"epoch": 1}, p).predict(test) for p in problems]
+        problems = [replace(problem, seed=self._seed + k) for k in range(self._seeds)]
+        for twin in twins:
+            with log.stage("fit"):
+                trained = twin.fit([Candidate(0, {"epoch": 1})] * self._seeds, problems)
+                found = [fitted.predict(test) for fitted in trained]
             gaps = [np.linalg.norm(x - limit) / np.linalg.norm(limit - start) for x in found]
             rows.append({"width": twin.recipe.width, "gap": np.mean(gaps), "gap_std": np.std(gaps)})
         x, y = np.log([[row["width"], row["gap"]] for row in rows]).T

@@ -8,8 +8,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import torch
 
-from gntk_bench.kernels.panels import Panels
-from gntk_bench.kernels.relu import relu_layer
+from gntk_bench.kernels.engine.panels import Panels
+from gntk_bench.kernels.engine.relu import relu_layer
 
 
 class Tile(NamedTuple):

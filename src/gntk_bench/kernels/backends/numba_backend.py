@@ -11,7 +11,7 @@ from gntk_bench.kernels.backends.base import Backend, Tile
 from gntk_bench.kernels.backends.numba_loops import ROW, Scratch, pool_tile, relu_sigma
 from gntk_bench.kernels.backends.simd import LANES
 from gntk_bench.kernels.backends.tables import Tables, flatten
-from gntk_bench.kernels.panels import Panels
+from gntk_bench.kernels.engine.panels import Panels
 
 _SMALLEST_PANEL = 128  # larger panels share more colours; a strip of this one fits the first cache
 

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from gntk_bench.kernels.relu import angle_coefficients, rounding_gap
+from gntk_bench.kernels.engine.relu import angle_coefficients, rounding_gap
 
 LANES = 16
 _INDEX = ir.IntType(32)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gntk_bench.kernels.panels import Panels
+from gntk_bench.kernels.engine.panels import Panels
 from gntk_bench.sparse import offsets_of
 
 

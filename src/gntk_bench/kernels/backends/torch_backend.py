@@ -8,8 +8,8 @@ import torch
 from scipy.sparse import csr_array
 
 from gntk_bench.kernels.backends.base import Backend, Tile
-from gntk_bench.kernels.panels import Panels
-from gntk_bench.kernels.relu import relu_layer
+from gntk_bench.kernels.engine.panels import Panels
+from gntk_bench.kernels.engine.relu import relu_layer
 from gntk_bench.sparse import block_of, sparse_product, to_torch
 
 

@@ -16,7 +16,7 @@ from gntk_bench.errors import InputError
 from gntk_bench.kernels.backends.base import Backend, Tile
 from gntk_bench.kernels.backends.tables import Tables, flatten
 from gntk_bench.kernels.backends.triton_kernels import on_chip, streamed
-from gntk_bench.kernels.panels import Panels
+from gntk_bench.kernels.engine.panels import Panels
 from gntk_bench.sparse import owners_of
 
 ON_CHIP = (32, 64)  # the capacities that fit

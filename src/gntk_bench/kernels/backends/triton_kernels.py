@@ -8,7 +8,7 @@ import math
 import triton
 import triton.language as tl
 
-from gntk_bench.kernels.relu import angle_coefficients, rounding_gap
+from gntk_bench.kernels.engine.relu import angle_coefficients, rounding_gap
 
 _ANGLE_64, _ANGLE_32 = (tl.constexpr(angle_coefficients(bits)[::-1]) for bits in (64, 32))
 _TERMS_64, _TERMS_32 = (tl.constexpr(len(angle_coefficients(bits))) for bits in (64, 32))

@@ -7,4 +7,3 @@ class NNGP(GNTKMethod):
     """The GNTK's recursion, read out from Sigma. It is the kernel of training the heads alone."""
 
     tangent = False
-    saveable = False

@@ -1,8 +1,9 @@
 """`method=patchy_san`: a convolutional network on ordered neighbourhoods (Niepert et al. 2016)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from torch import nn
 from gntk_bench.errors import require_integer
 from gntk_bench.graphs import GraphSet
 from gntk_bench.methods.network_method import NetworkMethod
+from gntk_bench.networks.blueprint import Batches, Blueprint
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.refinement import weisfeiler_lehman
 
@@ -19,9 +21,40 @@ _SPAN = 10  # of the second convolution, and so the fewest fields
 _RANKING_ROUNDS = 4
 
 
-class PatchySAN(NetworkMethod):
-    """Takes as many fields as the mean graph has nodes, each of `field_size` nodes."""
+@dataclass(frozen=True)
+class FieldConvolution(Blueprint):
+    """Once fitted, it takes as many `fields` as the mean graph has nodes, each of `size` nodes."""
 
+    size: int
+    fields: int = _SPAN
+    ignores = ("edge labels",)
+
+    def fit(self, graphs: GraphSet) -> Self:
+        return replace(self, fields=max(round(graphs.sizes.mean()), _SPAN))
+
+    def network(self, graphs: GraphSet, outputs: int, recipe: Recipe) -> nn.Module:
+        return nn.Sequential(
+            nn.Conv1d(graphs.features.shape[1], 16, self.size, stride=self.size),
+            nn.ReLU(),
+            nn.Conv1d(16, 8, _SPAN),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(8 * (self.fields - _SPAN + 1), 128),
+            nn.ReLU(),
+            nn.Dropout(recipe.dropout),
+            nn.Linear(128, outputs),
+        )
+
+    def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batches:
+        """A batch is `[graphs, features, fields * size]`."""
+        fields = receptive_fields(graphs, self.fields, self.size)
+        padded = np.vstack([graphs.features.toarray(), np.zeros(graphs.features.shape[1])])
+        features = torch.as_tensor(padded, dtype=dtype, device=device)
+        nodes = torch.as_tensor(fields, device=device).flatten(1)
+        return lambda which: features[nodes[torch.as_tensor(which, device=device)]].mT
+
+
+class PatchySAN(NetworkMethod):
     unread = ("width", "batch_norm", "learn_eps")
 
     def __init__(
@@ -31,23 +64,8 @@ class PatchySAN(NetworkMethod):
         require_integer("method.field_size", field_size)
         self._size = field_size
 
-    def network(self, family: int, features: int, outputs: int) -> nn.Module:
-        places = _field_count(self.graphs) - _SPAN + 1
-        return nn.Sequential(
-            *(nn.Conv1d(features, 16, self._size, stride=self._size), nn.ReLU()),
-            *(nn.Conv1d(16, 8, _SPAN), nn.ReLU(), nn.Flatten()),
-            *(nn.Linear(8 * places, 128), nn.ReLU(), nn.Dropout(self.recipe.dropout)),
-            nn.Linear(128, outputs),
-        )
-
-    def batcher(self, family: int, graphs: GraphSet) -> Callable[[np.ndarray], torch.Tensor]:
-        """A batch is `[graphs, features, fields * field_size]`."""
-        self.note_unused(graphs, "edge labels")
-        fields = receptive_fields(graphs, _field_count(graphs), self._size)
-        padded = np.vstack([graphs.features.toarray(), np.zeros(graphs.features.shape[1])])
-        features = torch.as_tensor(padded, dtype=self.dtype, device=self.device)
-        nodes = torch.as_tensor(fields, device=self.device).flatten(1)
-        return lambda which: features[nodes[torch.as_tensor(which, device=self.device)]].mT
+    def blueprint(self, family: int) -> FieldConvolution:
+        return FieldConvolution(self._size)
 
 
 def receptive_fields(graphs: GraphSet, count: int, size: int) -> np.ndarray:
@@ -68,7 +86,3 @@ def receptive_fields(graphs: GraphSet, count: int, size: int) -> np.ndarray:
         reached = np.isfinite(np.take_along_axis(hops, nearest, axis=1))
         field[: len(hops), : nearest.shape[1]] = np.where(reached, first + ranked[nearest], -1)
     return fields
-
-
-def _field_count(graphs: GraphSet) -> int:
-    return max(round(graphs.sizes.mean()), _SPAN)

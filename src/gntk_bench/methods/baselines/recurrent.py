@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -13,6 +13,7 @@ from gntk_bench.errors import ImpossibleError, require_number
 from gntk_bench.graphs import GraphSet
 from gntk_bench.methods.network_method import NetworkMethod
 from gntk_bench.networks.batches import Batch, Batcher
+from gntk_bench.networks.blueprint import Batches, Blueprint
 from gntk_bench.networks.recipe import Recipe
 
 _NEIGHBOURS = Architecture(aggregate=("mean", "sum"), self_weight=0)
@@ -51,6 +52,20 @@ class FixedPointNetwork(nn.Module):
         return state
 
 
+@dataclass(frozen=True)
+class FixedPoint(Blueprint):
+    contraction: float
+    ignores = ("edge labels",)
+
+    def network(self, graphs: GraphSet, outputs: int, recipe: Recipe) -> nn.Module:
+        return FixedPointNetwork(graphs.features.shape[1], outputs, self.contraction, recipe)
+
+    def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batches:
+        if (graphs.adjacency.data < 0).any():
+            raise ImpossibleError("with a negative edge weight, the recurrence is no contraction")
+        return Batcher(replace(graphs, edge_types=None), _NEIGHBOURS, device, dtype)
+
+
 class Recurrent(NetworkMethod):
     unread = ("batch_norm", "learn_eps")
 
@@ -61,11 +76,5 @@ class Recurrent(NetworkMethod):
         require_number("method.contraction", contraction, above=0, below=1)
         self._contraction = contraction
 
-    def network(self, family: int, features: int, outputs: int) -> nn.Module:
-        return FixedPointNetwork(features, outputs, self._contraction, self.recipe)
-
-    def batcher(self, family: int, graphs: GraphSet) -> Batcher:
-        if (graphs.adjacency.data < 0).any():
-            raise ImpossibleError("with a negative edge weight, the recurrence is no contraction")
-        self.note_unused(graphs, "edge labels")
-        return Batcher(replace(graphs, edge_types=None), _NEIGHBOURS, self.device, self.dtype)
+    def blueprint(self, family: int) -> FixedPoint:
+        return FixedPoint(self._contraction)

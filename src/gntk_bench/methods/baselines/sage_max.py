@@ -1,7 +1,7 @@
 """`method=sage_max`: GraphSAGE with its pooling aggregator (Hamilton et al. 2017)."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from torch_geometric.nn import SAGEConv, global_add_pool
 from gntk_bench.errors import require_integer
 from gntk_bench.graphs import GraphSet
 from gntk_bench.methods.network_method import NetworkMethod
+from gntk_bench.networks.blueprint import Batches, Blueprint
 from gntk_bench.networks.pyg_batches import PyGBatcher
 from gntk_bench.networks.recipe import Recipe
 
@@ -31,15 +32,26 @@ class SageNetwork(nn.Module):
 
     def forward(self, batch: Data) -> torch.Tensor:
         states, edges = [batch.x], batch.edge_index
-        if (
-            not edges.is_cuda
-        ):  # given a matrix, PyG takes torch's fused maximum, which only CPUs have
+        # Given a matrix, PyG takes torch's fused maximum, which only CPUs have.
+        if not edges.is_cuda:
             pointers = torch.searchsorted(edges[1], torch.arange(len(batch.x) + 1))
             ones, size = torch.ones_like(batch.edge_weight), (len(batch.x), len(batch.x))
             edges = torch.sparse_csr_tensor(pointers, edges[0], ones, size, check_invariants=False)
         for layer, norm in zip(self.layers, self.norms, strict=True):
             states.append(norm(layer(states[-1], edges)).relu())
         return self.head(global_add_pool(torch.cat(states, dim=1), batch.batch, batch.num_graphs))
+
+
+@dataclass(frozen=True)
+class MaxPooling(Blueprint):
+    layers: int
+    ignores = ("edge labels", "edge weights")
+
+    def network(self, graphs: GraphSet, outputs: int, recipe: Recipe) -> nn.Module:
+        return SageNetwork(graphs.features.shape[1], outputs, self.layers, recipe)
+
+    def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batches:
+        return PyGBatcher(replace(graphs, edge_types=None), device, dtype)
 
 
 class SageMax(NetworkMethod):
@@ -50,9 +62,5 @@ class SageMax(NetworkMethod):
         require_integer("method.layers", layers)
         self._layers = layers
 
-    def network(self, family: int, features: int, outputs: int) -> nn.Module:
-        return SageNetwork(features, outputs, self._layers, self.recipe)
-
-    def batcher(self, family: int, graphs: GraphSet) -> PyGBatcher:
-        self.note_unused(graphs, "edge labels", "edge weights")
-        return PyGBatcher(replace(graphs, edge_types=None), self.device, self.dtype)
+    def blueprint(self, family: int) -> MaxPooling:
+        return MaxPooling(self._layers)

@@ -4,7 +4,8 @@ A state is `[graphs, nodes, nodes, channels]`. Graphs go through in groups of on
 nothing is padded.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from torch import nn
 from gntk_bench.errors import require_integer
 from gntk_bench.graphs import GraphSet
 from gntk_bench.methods.network_method import NetworkMethod
+from gntk_bench.networks.blueprint import Batches, Blueprint
 from gntk_bench.networks.recipe import Recipe
 
 
@@ -87,9 +89,37 @@ class SecondOrderNetwork(nn.Module):
         return torch.cat(read, dim=1)
 
 
-class SecondOrder(NetworkMethod):
+@dataclass(frozen=True)
+class OnPairs(Blueprint):
     """The input has a channel for the edges, one for each edge label, and the nodes' features."""
 
+    blocks: int
+    width: int
+
+    def network(self, graphs: GraphSet, outputs: int, recipe: Recipe) -> nn.Module:
+        channels = 1 + len(graphs.edge_types or ()) + graphs.features.shape[1]
+        return SecondOrderNetwork(channels, outputs, self.blocks, self.width)
+
+    def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batches:
+        members = [
+            [torch.as_tensor(array, dtype=dtype, device=device) for array in _dense(graph)]
+            for graph in graphs
+        ]
+
+        def state(which: np.ndarray) -> torch.Tensor:
+            edges, nodes = map(torch.stack, zip(*(members[k] for k in which), strict=True))
+            return torch.cat([edges, torch.diag_embed(nodes.mT, dim1=1, dim2=2)], dim=-1)
+
+        def batch(which: np.ndarray) -> Groups:
+            sizes = graphs.sizes[which]
+            places = np.argsort(np.argsort(sizes, kind="stable"))
+            states = [state(which[sizes == size]) for size in np.unique(sizes)]
+            return Groups(states, torch.as_tensor(places, device=device))
+
+        return batch
+
+
+class SecondOrder(NetworkMethod):
     unread = ("width", "batch_norm", "dropout", "learn_eps")
 
     def __init__(
@@ -103,28 +133,12 @@ class SecondOrder(NetworkMethod):
         super().__init__([{}], recipe, trainer, rate_factor)
         require_integer("method.blocks", blocks)
         require_integer("method.width", width)
-        self._shape = blocks, width
+        self._blueprint = OnPairs(blocks, width)
 
-    def network(self, family: int, features: int, outputs: int) -> nn.Module:
-        channels = 1 + len(self.graphs.edge_types or ()) + features
-        return SecondOrderNetwork(channels, outputs, *self._shape)
+    def blueprint(self, family: int) -> OnPairs:
+        return self._blueprint
 
-    def batcher(self, family: int, graphs: GraphSet) -> Callable[[np.ndarray], Groups]:
-        members = [self._dense(graph) for graph in graphs]
 
-        def state(which: np.ndarray) -> torch.Tensor:
-            edges, nodes = map(torch.stack, zip(*(members[k] for k in which), strict=True))
-            return torch.cat([edges, torch.diag_embed(nodes.mT, dim1=1, dim2=2)], dim=-1)
-
-        def batch(which: np.ndarray) -> Groups:
-            sizes = graphs.sizes[which]
-            places = np.argsort(np.argsort(sizes, kind="stable"))
-            states = [state(which[sizes == size]) for size in np.unique(sizes)]
-            return Groups(states, torch.as_tensor(places, device=self.device))
-
-        return batch
-
-    def _dense(self, graph: GraphSet) -> list[torch.Tensor]:
-        planes = [graph.adjacency, *(graph.edge_types or {}).values()]
-        arrays = np.stack([plane.toarray() for plane in planes], axis=-1), graph.features.toarray()
-        return [torch.as_tensor(a, dtype=self.dtype, device=self.device) for a in arrays]
+def _dense(graph: GraphSet) -> tuple[np.ndarray, np.ndarray]:
+    planes = [graph.adjacency, *(graph.edge_types or {}).values()]
+    return np.stack([plane.toarray() for plane in planes], axis=-1), graph.features.toarray()

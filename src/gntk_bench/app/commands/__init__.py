@@ -1,0 +1,1 @@
+"""Each command but a job itself: one module a command."""

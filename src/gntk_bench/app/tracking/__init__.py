@@ -1,0 +1,1 @@
+"""MLflow: the store, and a run in it."""

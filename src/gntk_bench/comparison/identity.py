@@ -1,0 +1,64 @@
+"""What makes two jobs the same work."""
+
+import json
+import pydoc
+from collections.abc import Iterator, Mapping, Set
+from typing import Any
+
+from gntk_bench.evaluation.method import Method
+from gntk_bench.fingerprints import fingerprint, source_of
+from gntk_bench.kernels.kernel import FORMULA_VERSION
+
+#: Each key that the first release lacked, with the value that behaves as that release did.
+#: At that value it is no part of a job's identity, so that finished jobs stay finished.
+ADDED_KEYS: dict[str, Any] = {}
+
+_ALWAYS_READ = ("dataset", "task", "method", "study", "seed", "subsample", "threads", "save_model")
+
+
+def identify(settings: Mapping[str, Any], named: Set[str], method: Method) -> tuple[str, list[str]]:
+    """A job's key, and which optional settings it reads: those `named` by its constructors."""
+    settings = _without_added_defaults(settings)
+    protocol = {key: value for key, value in settings["protocol"].items() if key != "grid_size"}
+    unsearched = {k: v for k, v in settings["arch"].items() if k not in settings["search"]}
+    optional = {
+        "search": [unsearched, settings["search"]],
+        "kernel_options": [settings["classifier"], protocol.pop("scalings")],
+        "cache": settings["cache"]["enabled"],
+        **{name: settings[name] for name in ("backend", "recipe", "trainer")},
+    }
+    reads = [name for name in optional if name in named]
+    read = {
+        **{name: optional[name] for name in reads},
+        **{name: settings[name] for name in (*_ALWAYS_READ, *ADDED_KEYS) if name in settings},
+        "protocol": protocol,
+        "computed_by": [method.backend, method.device.type],
+    }
+    return _hash(read), reads
+
+
+def _without_added_defaults(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    kept = {}
+    for name, value in settings.items():
+        key = f"{prefix}{name}"
+        if isinstance(value, Mapping):
+            kept[name] = _without_added_defaults(value, f"{key}.")
+        elif key not in ADDED_KEYS or value != ADDED_KEYS[key]:
+            kept[name] = value
+    return kept
+
+
+def _hash(settings: Mapping[str, Any]) -> str:
+    """Of the settings, and of the files that hold a user's `_target_`s."""
+    settings = json.loads(json.dumps(settings, default=str))  # Python callers may pass functions
+    own = sorted({path for path in _targets(settings) if not path.startswith("gntk_bench.")})
+    sources = (source_of(pydoc.locate(path)) for path in own)
+    return fingerprint(FORMULA_VERSION, settings, *sources)[:16]
+
+
+def _targets(node: Any) -> Iterator[str]:
+    if isinstance(node, Mapping):
+        yield from [node["_target_"]] if "_target_" in node else []
+        node = list(node.values())
+    for child in node if isinstance(node, list) else ():
+        yield from _targets(child)

@@ -1,0 +1,118 @@
+"""From resolved settings, as plain dictionaries, to a job's frozen parts."""
+
+import inspect
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import platformdirs
+
+from gntk_bench.comparison.folds import SplitOptions, Splits
+from gntk_bench.comparison.identity import identify
+from gntk_bench.comparison.targets import Settings, architecture, construct, rules, target_of
+from gntk_bench.data.dataset import Source
+from gntk_bench.devices import resolve_device
+from gntk_bench.errors import ImpossibleError, InputError, require_integer
+from gntk_bench.evaluation.method import Method
+from gntk_bench.evaluation.protocols import Protocol
+from gntk_bench.evaluation.tasks import TaskOptions
+from gntk_bench.kernels.backends import select_backend
+from gntk_bench.kernels.cache import KernelCache
+from gntk_bench.kernels.engine.tiling import Shard
+from gntk_bench.methods.kernel_method import KernelOptions
+from gntk_bench.methods.search import Search
+from gntk_bench.networks.recipe import Recipe
+from gntk_bench.studies.study import Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """One method on one data set, under a protocol or in a study.
+
+    Attributes:
+        splits: how to make the folds, or the folds themselves.
+        key: the same for jobs whose settings differ only where they are not read.
+        reads: the optional settings that are read, such as `search` and `recipe`.
+        progress: show progress bars.
+    """
+
+    settings: Settings
+    source: Source
+    task: TaskOptions
+    splits: SplitOptions | Splits
+    protocol: Protocol
+    method: Method
+    study: Study | None
+    seed: int
+    shard: Shard
+    subsample: int | None
+    save_model: bool
+    key: str
+    reads: list[str]
+    progress: bool
+
+    def identity(self, data_key: str) -> str:
+        return f"{self.key}-{data_key}"
+
+
+def build_job(settings: Settings, source: Source, progress: bool = False) -> Job:
+    """Check every setting, whether or not this method reads it. No data is loaded."""
+    require_integer("seed", settings["seed"], minimum=0)
+    if settings["seed"] >= 2**32:
+        raise InputError(f"seed must be below 2**32; got {settings['seed']}")
+    protocol = dict(settings["protocol"])
+    splits = SplitOptions(
+        **{field.name: protocol.pop(field.name) for field in fields(SplitOptions)}
+    )
+    if settings["subsample"] is not None:
+        require_integer("subsample", settings["subsample"], minimum=2)
+        if splits.file or splits.groups or splits.split == "errica":
+            raise InputError("subsample cannot go with folds or groups that are given")
+    scalings = protocol.pop("scalings")
+    require_integer("protocol.grid_size", protocol.pop("grid_size"))
+    grid = dict(settings["search"])
+    if isinstance(grid.get("aggregate"), list):
+        grid["aggregate"] = [rules(option) for option in grid["aggregate"]]
+    resolve_device(settings["trainer"].get("accelerator", "auto"))
+
+    # A method's constructor gets those of these that it names.
+    offered = {
+        "search": Search(architecture(**settings["arch"]), grid),
+        "kernel_options": KernelOptions(construct("classifier", settings["classifier"]), scalings),
+        "backend": select_backend(**settings["backend"]),
+        "cache": _cache(**settings["cache"]),
+        "recipe": Recipe(**settings["recipe"]),
+        "trainer": settings["trainer"],
+        "seed": settings["seed"],
+        "progress": progress,
+    }
+    task = TaskOptions(**settings["task"])
+    method, study = construct("method", settings["method"], offered), None
+    if settings["study"]:
+        study = construct("study", settings["study"], offered | {"method": method, "task": task})
+    if settings["save_model"] and (study or not method.saveable):
+        subject = "a study" if study else type(method).__name__
+        raise ImpossibleError(f"{subject} has no model to save: set save_model=false")
+    readers = [target_of(g, settings[g])[0] for g in ("method", "study") if settings[g]]
+    named = {name for reader in readers for name in inspect.signature(reader).parameters}
+    key, reads = identify(settings, named, method)
+    return Job(
+        settings=settings,
+        source=source,
+        task=task,
+        splits=splits,
+        protocol=construct("protocol", protocol),
+        method=method,
+        study=study,
+        seed=settings["seed"],
+        shard=Shard(**settings["shard"]),
+        subsample=settings["subsample"],
+        save_model=settings["save_model"],
+        key=key,
+        reads=reads,
+        progress=progress,
+    )
+
+
+def _cache(enabled: bool, folder: str | None) -> KernelCache | None:
+    default = platformdirs.user_cache_path("gntk-bench") / "kernels"
+    return KernelCache(Path(folder).expanduser() if folder else default) if enabled else None

@@ -1,0 +1,166 @@
+"""The one path of every job: prepare without labels, select, score, and perhaps refit."""
+
+import logging
+from statistics import mode
+from typing import Any
+
+import numpy as np
+
+from gntk_bench.comparison.job import Job
+from gntk_bench.comparison.loading import Labels, Loaded
+from gntk_bench.comparison.provenance import provenance
+from gntk_bench.evaluation.checkpoint import Checkpoint
+from gntk_bench.evaluation.evaluator import Evaluator
+from gntk_bench.evaluation.log import RunLog
+from gntk_bench.evaluation.records import Outcome, Tally
+from gntk_bench.notes import Note
+from gntk_bench.results import CacheUse, Finished, FoldResult, Header, Result, StudyResult
+from gntk_bench.saved.prediction import SavedModel
+from gntk_bench.studies.study import Study
+
+console = logging.getLogger(__name__)
+
+
+def run_shard(job: Job, data: Loaded) -> bool:
+    """Do this job's shard. Returns whether no other shard is missing."""
+    console.info("  computing shard %s of %s", job.shard.index, job.shard.count)
+    return job.method.prepare_shard(data.graphs.without_labels(), job.shard.index, job.shard.count)
+
+
+def run(
+    job: Job, data: Loaded, header: Header, checkpoint: Checkpoint | None = None
+) -> tuple[Finished, SavedModel | None]:
+    """The result, and the model if the job asks for one. A study is not checkpointed."""
+    log = RunLog(job.method.device, checkpoint.author() if checkpoint else None)
+    log.seconds["load"] = data.seconds
+    if job.study:
+        return _study(job.study, job, data, header, log), None
+    assert data.labels is not None
+
+    evaluator, resumed = _prepare(job, data, data.labels, log, checkpoint)
+    console.info("  selecting and scoring")
+    outcomes = job.protocol.evaluate(evaluator, data.labels.splits.folds)
+    scores = _scores(evaluator, outcomes)
+    result = Result(
+        **scores,
+        **_common(job, data, header, log),
+        resumed=resumed,
+        selected_on_test=job.protocol.selects_on_test,
+    )
+    if not job.save_model:
+        return result, None
+    if checkpoint:  # so that a failure from here on costs none of the folds
+        checkpoint.write(evaluator.state)
+    console.info("  refitting on all the graphs")
+    fitted, choice = job.protocol.refit(evaluator, outcomes)
+    return result, SavedModel(fitted.export(), evaluator.task, data.graphs.origin.options, choice)
+
+
+def _study(study: Study, job: Job, data: Loaded, header: Header, log: RunLog) -> StudyResult:
+    findings = study.run(data.graphs, log)
+    log.note(*(Note("caveat", text) for text in findings.notes))
+    return StudyResult(
+        **_common(job, data, header, log),
+        study=type(study).__name__.lower(),
+        rows=findings.rows,
+        metrics=findings.metrics,
+    )
+
+
+def _prepare(
+    job: Job, data: Loaded, labels: Labels, log: RunLog, checkpoint: Checkpoint | None
+) -> tuple[Evaluator, bool]:
+    """Also returns whether it goes on from a checkpoint."""
+    console.info("  preparing: %s on %s", job.method.backend, job.method.device)
+    learner = job.method.prepare(data.graphs.without_labels(), labels.task, log)
+    saved = checkpoint.read() if checkpoint else None
+    if saved:
+        log.restore(saved.log)
+        console.info(
+            "  resuming after %s families, %s more splits and %s refits",
+            saved.tally.selection.judged,
+            len(saved.tally.selection.trials),
+            len(saved.tally.outcomes),
+        )
+    evaluator = Evaluator(
+        learner=learner,
+        task=labels.task,
+        targets=labels.targets,
+        seed=job.seed,
+        log=log,
+        groups=labels.splits.groups,
+        checkpoint=checkpoint,
+        found=saved.tally if saved else Tally(),
+        progress=job.progress,
+    )
+    evaluator.save()
+    return evaluator, saved is not None
+
+
+def _common(job: Job, data: Loaded, header: Header, log: RunLog) -> dict[str, Any]:
+    """The fields of `Finished`, but for its metrics."""
+    stages = {stage: round(seconds, 4) for stage, seconds in log.seconds.items()}
+    first_cost = round(sum(entry["seconds"] for entry in log.cached), 4)
+    return header.header() | {
+        "job": job.identity(data.key),
+        "seconds": {"total": round(sum(stages.values()), 4), **stages},
+        "cache": CacheUse(used=bool(log.cached), original_seconds=first_cost, entries=log.cached),
+        "notes": list(map(str, log.notes)),
+        "data": data.summary,
+        "provenance": provenance(job.method, log),
+        "config": job.settings,
+        "reads": job.reads,
+    }
+
+
+def _scores(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any]:
+    """A `_std` is over the folds, with no Bessel correction."""
+    folds = [_fold(evaluator, outcome) for outcome in outcomes]
+    bound, metrics = _bound(evaluator, outcomes), dict[str, float]()
+    for name in folds[0].metrics:
+        values = [value for fold in folds if (value := fold.metrics[name]) is not None]
+        if len(values) < len(folds):
+            text = f"{name} is left out, since a test fold holds one class only"
+            evaluator.log.note(Note("caveat", text))
+        else:
+            metrics |= {name: float(np.mean(values)), f"{name}_std": float(np.std(values))}
+    selection = evaluator.found.selection
+    families = zip(evaluator.learner.families, selection.values, strict=True)
+    return bound | {
+        "metric": evaluator.task.metric,
+        "metrics": metrics,
+        "candidates": selection.candidates,
+        "fits_at_iteration_limit": evaluator.found.fits_at_limit,
+        "families": [family | {"score": value} for family, value in families],
+        "folds": folds,
+    }
+
+
+def _bound(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any]:
+    """For the family that most folds chose. All choices are made, so it may see every label.
+
+    It is timed apart, since no prediction needs it and it must not count against the kernel.
+    """
+    task, targets, log = evaluator.task, evaluator.targets, evaluator.log
+    bound, start = None, log.now()
+    if task.outputs <= 2:
+        family = mode(outcome.choice.family for outcome in outcomes)
+        labels = targets if task.classes is None else 2.0 * targets - 1
+        bound = evaluator.learner.bound(family, labels, log)
+    if bound is None:
+        return {"bound": None}
+    return {"bound": dict(vars(bound)), "bound_seconds": round(log.now() - start, 4)}
+
+
+def _fold(evaluator: Evaluator, outcome: Outcome) -> FoldResult:
+    task, targets = evaluator.task, evaluator.targets[outcome.fold.test]
+    measured = task.measure(targets, outcome.scores)
+    return FoldResult(
+        choice=evaluator.settings(outcome.choice),
+        metrics={name: None if np.isnan(x) else float(x) for name, x in measured.items()},
+        train_size=len(outcome.fold.train),
+        test=outcome.fold.test.tolist(),
+        labels=task.labels(targets),
+        predictions=task.predictions(outcome.scores),
+        curves=outcome.curves,
+    )

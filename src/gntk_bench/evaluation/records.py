@@ -1,0 +1,106 @@
+"""What passes between a protocol and a method, and what a protocol finds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gntk_bench.evaluation.splits import Fold
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Learn from the graphs at `train` and their `targets`; predict for those at `test`."""
+
+    train: np.ndarray
+    targets: np.ndarray
+    test: np.ndarray
+    seed: int
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One setting that selection can choose: a family's number, and one of its steps."""
+
+    family: int
+    step: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One family's predictions on one problem.
+
+    Attributes:
+        steps: what varies within the family, such as `{"epoch": 3}` or `{"C": 0.1}`.
+        scores: `[steps, test graphs, outputs]`.
+        curves: series over the steps, such as the training loss.
+        fits_at_limit: how many fits stopped at their solver's iteration limit.
+    """
+
+    steps: list[dict[str, Any]]
+    scores: np.ndarray
+    curves: dict[str, list[float]] = field(default_factory=dict)
+    fits_at_limit: int = 0
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """One candidate, trained.
+
+    Attributes:
+        predict: maps graphs' positions to `[graphs, outputs]` scores.
+        export: gives a model that stands alone.
+    """
+
+    predict: Callable[[np.ndarray], np.ndarray]
+    export: Callable[[], Any]
+    fits_at_limit: int = 0
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The best candidate on some splits, and the trials of its family there."""
+
+    family: int
+    step: int
+    value: float
+    trials: list[Trial]
+    values: np.ndarray  # [splits, steps]: the selection metric
+
+    @property
+    def candidate(self) -> Candidate:
+        return Candidate(self.family, self.trials[0].steps[self.step])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One fold: what was chosen, and its `[test graphs, outputs]` scores."""
+
+    fold: Fold
+    choice: Choice
+    scores: np.ndarray
+    curves: dict[str, list[float]]
+
+
+@dataclass
+class Selection:
+    """A selection under way: the best of the families `judged`, and the next one's `trials`.
+
+    `values` has each judged family's best score, averaged over the groups of splits.
+    """
+
+    judged: int = 0
+    candidates: int = 0
+    best: dict[int, Choice] = field(default_factory=dict)
+    values: list[float] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+
+
+@dataclass
+class Tally:
+    """All that a protocol has found so far."""
+
+    selection: Selection = field(default_factory=Selection)
+    outcomes: list[Outcome] = field(default_factory=list)
+    fits_at_limit: int = 0

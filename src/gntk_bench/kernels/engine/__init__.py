@@ -1,0 +1,1 @@
+"""The steps from graphs to tiles, which every back end shares."""

@@ -1,0 +1,164 @@
+"""Graphs reduced to what the recursion can tell apart, in pieces of bounded size.
+
+Nodes that share a colour after L rounds of refinement have equal rows in Sigma and Theta through
+L blocks. So one node stands for its whole class, and one example for all that pool alike.
+"""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from gntk_bench.architecture import Architecture
+from gntk_bench.errors import InputError
+from gntk_bench.graphs import GraphSet
+from gntk_bench.refinement import distinct_examples, graph_colours, refine
+from gntk_bench.sparse import block_of, indicator, offsets_of, owners_of, ranges
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Colour classes, in consecutive pieces. A piece is an example, or a part of a large one.
+
+    Attributes:
+        offsets: `[pieces + 1]`, where each piece's classes start.
+        example: `[pieces]`, the row of the readout that a piece belongs to.
+        pooling: `[classes]`, the total readout weight of a class's nodes.
+        features: `[classes, width]`, the input features X.
+        inputs: `[classes, rules * width]`, P X for each rule. Their inner products are the first
+            block's covariance, which thus needs no aggregation over pairs.
+        rules: `[classes, classes]` for each rule, for the later blocks; none if there is one block.
+    """
+
+    offsets: np.ndarray
+    example: np.ndarray
+    pooling: np.ndarray
+    features: csr_array
+    inputs: csr_array
+    rules: list[csr_array]
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+
+def compress(graphs: GraphSet, arch: Architecture, readout: csr_array) -> tuple[Pieces, np.ndarray]:
+    """Return one piece for each distinct example, and `[blocks + 1, examples]` representatives.
+
+    An example's representative at a depth is the first example that is no different at that depth.
+    """
+    matrices = arch.propagation(graphs)
+    representatives = []
+    for colours in islice(refine(graphs.features, matrices), arch.blocks + 1):
+        first, alike = distinct_examples(colours, readout)
+        representatives.append(alike)
+
+    pooled = readout[first]
+    kept = np.flatnonzero(np.bincount(owners_of(graphs.offsets)[pooled.indices]))
+    kept = kept[np.argsort(graph_colours(colours, graphs.offsets)[kept])]  # as stored tiles are
+    sizes = graphs.sizes[kept]
+    nodes = ranges(graphs.offsets[kept], sizes)
+    graph = owners_of(offsets_of(sizes))
+    _, ranks = np.unique(colours[nodes], return_inverse=True)
+    _, leaders, classes = np.unique(
+        graph * len(nodes) + ranks, return_index=True, return_inverse=True
+    )
+    class_of_node = np.zeros(len(colours), dtype=np.int64)  # no kept row leads to a dropped graph
+    class_of_node[nodes] = classes
+    membership = indicator(class_of_node, len(leaders))
+    rows = [matrix[nodes[leaders]] for matrix in matrices]
+
+    order = np.argsort(class_of_node[pooled.indices[pooled.indptr[:-1]]])
+    pooling = (pooled[order] @ membership).sorted_indices()
+    whole_graphs = Pieces(
+        offsets=offsets_of(np.bincount(graph[leaders])),
+        example=first[order],
+        pooling=pooling.data,
+        features=graphs.features[nodes[leaders]],
+        inputs=sparse.hstack([matrix @ graphs.features for matrix in rows], format="csr"),
+        rules=[matrix @ membership for matrix in rows] if arch.blocks > 1 else [],
+    )
+    return _one_for_each_row(whole_graphs, pooling, arch.blocks), np.stack(representatives)
+
+
+def _one_for_each_row(whole: Pieces, pooling: csr_array, blocks: int) -> Pieces:
+    """An example that pools a part of a graph needs only that part, and its halo."""
+    each_class_once = np.array_equal(pooling.indices, np.arange(pooling.shape[1]))
+    if each_class_once and np.array_equal(pooling.indptr, whole.offsets):
+        return whole
+    reach = pooling.astype(bool)
+    for _ in range(blocks - 1):
+        reach = sum((reach @ rule.astype(bool) for rule in whole.rules), reach)
+    reach.sort_indices()
+    weights = pooling[owners_of(reach.indptr), reach.indices]
+    return _parts(whole, reach.indptr.astype(np.int64), reach.indices, whole.example, weights)
+
+
+def split_large(pieces: Pieces, limit: int, blocks: int) -> Pieces:
+    """Cut every piece of more than `limit` classes into parts that have no more.
+
+    The kernel is a sum over pairs of nodes, so it is a sum over pairs of parts. A part carries a
+    halo: the classes within `blocks - 1` hops, which feed its own classes and are not pooled.
+    """
+    if pieces.sizes.max() <= limit:
+        return pieces
+    parts: list[tuple[np.ndarray, np.ndarray]] = []
+    example: list[int] = []
+    for piece, (start, size) in enumerate(zip(pieces.offsets[:-1], pieces.sizes, strict=True)):
+        cut = [(np.arange(size), np.ones(size, dtype=bool))]
+        if size > limit:
+            span = range(start, start + size)
+            rules = [abs(block_of(rule, span, span)) for rule in pieces.rules]
+            links = sum(rules, csr_array((size, size)))
+            order = reverse_cuthill_mckee(links)
+            cut = _bisect(order[pieces.pooling[start + order] > 0], links, blocks - 1, limit)
+        parts += [(start + members, own) for members, own in cut]
+        example += [pieces.example[piece]] * len(cut)
+
+    members, own = map(np.concatenate, zip(*parts, strict=True))
+    offsets = offsets_of([len(part) for part, _ in parts])
+    return _parts(pieces, offsets, members, np.array(example), pieces.pooling[members] * own)
+
+
+def _parts(
+    whole: Pieces,
+    offsets: np.ndarray,
+    members: np.ndarray,
+    example: np.ndarray,
+    pooling: np.ndarray,
+) -> Pieces:
+    """New pieces of `whole`'s classes `members`, which ascend in each and may be in several."""
+    first_key = owners_of(offsets) * whole.features.shape[0]
+    keys = first_key + members
+
+    def within_parts(rule: csr_array) -> csr_array:
+        entries = rule[members].tocoo()
+        wanted = first_key[entries.row] + entries.col
+        columns = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        inside = keys[columns] == wanted
+        places = entries.row[inside], columns[inside]
+        return csr_array((entries.data[inside], places), shape=(len(keys), len(keys)))
+
+    rules = list(map(within_parts, whole.rules))
+    return Pieces(offsets, example, pooling, whole.features[members], whole.inputs[members], rules)
+
+
+def _bisect(
+    core: np.ndarray, links: csr_array, hops: int, limit: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Halve `core` until each half fits with its halo. Returns members, and which are not halo."""
+    members = np.sort(core)
+    for _ in range(hops):
+        members = np.union1d(members, links[members].indices)
+    if len(members) <= limit:
+        return [(members, np.isin(members, core))]
+    if len(core) == 1:
+        raise InputError(
+            f"one node reaches {len(members):,} distinct nodes in {hops} hops, and the memory "
+            f"budget holds {limit:,}: multiply memory_gb by {(len(members) / limit) ** 2 + 0.1:.1f}"
+            " or more, or use fewer blocks"
+        )
+    return [part for half in np.array_split(core, 2) for part in _bisect(half, links, hops, limit)]

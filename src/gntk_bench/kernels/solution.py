@@ -1,0 +1,33 @@
+"""What an SVM or ridge finds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Decision values that are linear in the kernel.
+
+    Attributes:
+        coefficients: `[samples, decisions]`.
+        intercepts: `[decisions]`.
+        pairs: for an SVM's classes, `[decisions, 2]`: the class that wins where a decision is
+            positive, and the one that wins otherwise. Without it, the decisions are the scores.
+        at_limit: the solver stopped at its iteration limit.
+    """
+
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+    pairs: np.ndarray | None = None
+    at_limit: bool = False
+
+    def scores(self, cross: np.ndarray, outputs: int) -> np.ndarray:
+        """`[graphs, outputs]`, from the kernel between those graphs and the samples."""
+        decisions = cross @ self.coefficients + self.intercepts
+        if self.pairs is None:
+            return decisions
+        first, second = np.eye(outputs)[self.pairs.T]
+        votes = (decisions > 0) @ first + (decisions <= 0) @ second
+        margins = decisions @ (first - second)
+        return votes + margins / (3 * (np.abs(margins) + 1))  # breaks ties, as scikit-learn does

@@ -1,0 +1,73 @@
+"""A network as a value: training and saved models build theirs from the same one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from torch import nn
+
+from gntk_bench.architecture import Architecture
+from gntk_bench.graphs import GraphSet
+from gntk_bench.networks.batches import Batcher
+from gntk_bench.networks.gnn import GraphNetwork
+from gntk_bench.networks.recipe import Recipe
+from gntk_bench.networks.twin import Centred
+from gntk_bench.readout import readout_of
+
+#: Maps examples' positions to a network's input.
+Batches = Callable[[np.ndarray], Any]
+
+
+@dataclass(frozen=True)
+class Blueprint(ABC):
+    """How to build a network and its batches. Its fields are all that a saved model stores of it.
+
+    Attributes:
+        dtype: the precision that it needs.
+        ignores: which of `node features`, `edge labels` and `edge weights` it does not read.
+    """
+
+    dtype: ClassVar[torch.dtype] = torch.float32
+    ignores: ClassVar[tuple[str, ...]] = ()
+
+    def fit(self, graphs: GraphSet) -> Self:
+        """A copy with its sizes taken from `graphs`, if it takes any."""
+        return self
+
+    @abstractmethod
+    def network(self, graphs: GraphSet, outputs: int, recipe: Recipe) -> nn.Module:
+        """With new weights, for graphs that have these feature columns and edge labels."""
+
+    @abstractmethod
+    def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batches: ...
+
+
+@dataclass(frozen=True)
+class GNN(Blueprint):
+    """An architecture's network, as people train it."""
+
+    arch: Architecture
+
+    def network(self, graphs: GraphSet, outputs: int, recipe: Recipe) -> nn.Module:
+        return self._plain(graphs, outputs, recipe, twin=False)
+
+    def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batcher:
+        return Batcher(graphs, self.arch, device, dtype, readout_of(graphs, self.arch))
+
+    def _plain(self, graphs: GraphSet, outputs: int, recipe: Recipe, twin: bool) -> GraphNetwork:
+        features, edge_labels = graphs.features.shape[1], len(graphs.edge_types or ())
+        return GraphNetwork(self.arch, recipe, features, outputs, edge_labels, twin)
+
+
+@dataclass(frozen=True)
+class Twin(GNN):
+    """The network whose infinite-width limit the kernel is."""
+
+    # Under sum aggregation a step moves a weight by less than float32 can resolve.
+    dtype = torch.float64
+
+    def network(self, graphs: GraphSet, outputs: int, recipe: Recipe) -> nn.Module:
+        return Centred(self._plain(graphs, outputs, recipe, twin=True))

@@ -1,0 +1,1 @@
+"""Trained models that stand alone, and their files."""
