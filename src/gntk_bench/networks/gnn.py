@@ -47,7 +47,7 @@ class GraphNetwork(nn.Module):
 
         def layer(fan_in: int) -> nn.Module:
             if twin:
-                return _TangentLayer(fan_in, recipe.width, arch.bias_std)
+                return TangentLayer(fan_in, recipe.width, arch.bias_std)
             norm = [nn.BatchNorm1d(recipe.width)] if recipe.batch_norm else []
             linear = nn.Linear(fan_in, recipe.width, bias=not norm)  # batch norm would cancel it
             return nn.Sequential(linear, *norm, nn.ReLU(inplace=True))
@@ -89,7 +89,7 @@ class GraphNetwork(nn.Module):
         return (terms if self._regression else self.dropout(terms)).sum(dim=0)
 
 
-class _TangentLayer(nn.Module):
+class TangentLayer(nn.Module):
     """sqrt(2 / width) relu(W h + `bias_std` b), with W and b standard normal."""
 
     def __init__(self, fan_in: int, width: int, bias_std: float) -> None:
