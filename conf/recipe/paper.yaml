@@ -1,6 +1,6 @@
 # GIN's authors' full budget: 17,500 steps a training.
 defaults:
-  - default
+  - short
   - _self_
 
 halve_every: 50

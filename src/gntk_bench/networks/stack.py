@@ -1,5 +1,6 @@
 """Several networks of one architecture, trained as one model on batches of colours."""
 
+import math
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -169,9 +170,17 @@ class NetworkStack(nn.Module):
         return list(draw(len(layout.heads), batch.examples, layout.outputs).unbind())
 
 
-def is_stackable(network: nn.Module) -> bool:
-    """A subclass may have another forward pass, so it is not."""
-    return type(network.network if type(network) is Centred else network) is GraphNetwork
+def step_bytes(network: nn.Module, batcher: ColourBatcher, examples: np.ndarray) -> int:
+    """A generous estimate of the memory that one more member takes, for a step on `examples`."""
+    batch, layout = batcher(examples), Layout(_trainable(network))
+    # The weights, their gradient, Adam's two moments, the average, the best, and two copies.
+    numbers = batch.features.size + 8 * sum(map(math.prod, layout.shapes.values()))
+    for level, layers in zip(batch.levels, layout.blocks, strict=True):
+        shapes = [layout.shapes[layer.weight] for layer in layers]
+        numbers += len(level.counts) * sum(fan_in + 3 * width for width, fan_in in shapes)
+        if batcher.is_max.any():  # the padded pass lists every term
+            numbers += 2 * len(level.rules.values) * shapes[0][1] // len(batcher.is_max)
+    return numbers * batcher.dtype.itemsize
 
 
 def _trainable(network: nn.Module) -> GraphNetwork:

@@ -8,3 +8,8 @@ halve_every: 5
 epochs: 20
 steps_per_epoch: 20
 batch_size: 32
+weight_decay: 0.0
+validation: 0.0
+patience: 20
+average_over: 0.0
+scaled_start: false
