@@ -133,8 +133,7 @@ def test_every_option_of_a_network_is_kept_in_a_stack(changes, options, kind, pa
 
 def test_nodes_that_look_alike_share_a_row():
     batch = batcher_of(as_graph_set([clique(4), clique(5), clique(4)]), GIN)(np.arange(3))
-    assert len(batch.features) == 1
-    assert [level.counts.tolist() for level in batch.levels] == [[8, 5]] * 4
+    assert batch.counts.tolist() == [13, *[8, 5] * 4]
 
 
 @both_paths
@@ -149,7 +148,7 @@ def test_an_example_may_be_any_row_of_a_readout(padded):
     nodes = Batcher(graphs, GIN, CPU, torch.float64)([2, 4])
     expected = network(replace(nodes, pool=torch.as_tensor(readout.toarray()[:, read])))
     assert_close(stack(stack.batch([0], [np.arange(3)])), expected)
-    with pytest.raises(IndexError, match="3 examples"):
+    with pytest.raises(IndexError, match="outside the readout"):
         batcher(np.array([3]))
 
 

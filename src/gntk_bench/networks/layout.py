@@ -1,9 +1,9 @@
 """A `GraphNetwork`'s weights as one flat vector, which an optimiser updates in one pass."""
 
 import math
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import nn
 
@@ -11,9 +11,8 @@ from gntk_bench.networks.gnn import GraphNetwork, TangentLayer
 
 
 class Layer(NamedTuple):
-    """One ReLU layer: the names of its parameters, and its number among the layers."""
+    """The names of the parameters of a ReLU layer, or of a head."""
 
-    number: int
     weight: str
     bias: str | None
     scale: str | None = None  # batch norm's
@@ -26,13 +25,15 @@ class Layout:
     Attributes:
         blocks: each block's layers. Without batch norm, one gives
             `gain * relu(W h + bias_factor * b)`.
-        heads: for each depth that is read out, the names of the weight and of any bias.
+        heads: by the depths that are read out.
+        places: where each parameter lies in the flat vector, from start to stop.
     """
 
     def __init__(self, network: GraphNetwork) -> None:
         self.shapes = {name: tuple(p.shape) for name, p in network.named_parameters()}
         self._sizes = [math.prod(shape) for shape in self.shapes.values()]
-        self._starts = np.cumsum([0, *self._sizes[:-1]]).tolist()
+        bounds = pairwise(accumulate(self._sizes, initial=0))
+        self.places = dict(zip(self.shapes, bounds, strict=True))
         arch, first = network.arch, network.get_submodule("blocks.0.0")
         self.gain, self.bias_factor = 1.0, 1.0
         if isinstance(first, TangentLayer):
@@ -42,27 +43,19 @@ class Layout:
             return name if name in self.shapes else None
 
         def layer(block: int, position: int) -> Layer:
-            prefix, number = f"blocks.{block}.{position}", block * arch.mlp_layers + position
+            prefix = f"blocks.{block}.{position}"
             if isinstance(first, TangentLayer):
-                return Layer(number, f"{prefix}.weight", present(f"{prefix}.bias"))
+                return Layer(f"{prefix}.weight", present(f"{prefix}.bias"))
             others = (present(f"{prefix}.{name}") for name in ("0.bias", "1.weight", "1.bias"))
-            return Layer(number, f"{prefix}.0.weight", *others)
+            return Layer(f"{prefix}.0.weight", *others)
 
         self.blocks = [[layer(b, k) for k in range(arch.mlp_layers)] for b in range(arch.blocks)]
         self.heads = {
-            depth: (f"heads.{number}.weight", present(f"heads.{number}.bias"))
+            depth: Layer(f"heads.{number}.weight", present(f"heads.{number}.bias"))
             for number, depth in enumerate(arch.readout_depths)
         }
         self.outputs = self.shapes["heads.0.weight"][0]
         self.dropout = network.dropout.p
-
-    def arrays(self, flat: torch.Tensor) -> dict[str, np.ndarray]:
-        """Views of one network's `[parameters]`, by name."""
-        array, places = flat.detach().numpy(), zip(self._starts, self._sizes, strict=True)
-        return {
-            name: array[start : start + size].reshape(shape)
-            for (name, shape), (start, size) in zip(self.shapes.items(), places, strict=True)
-        }
 
     def tensors(self, flat: torch.Tensor) -> dict[str, torch.Tensor]:
         """Views of `[..., parameters]`, by name."""

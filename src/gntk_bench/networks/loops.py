@@ -1,11 +1,11 @@
-"""The compiled loops that cut a batch of colours, and take a network through it on a CPU.
+"""The compiled loops of a network's layers, on a CPU.
 
 Each loop sees one network and adds in a fixed order. Inner loops run along a row, so they are
-vectorised without reordering any sum. A sparse matrix comes as CSR's three arrays.
+vectorised without reordering any sum.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -15,7 +15,15 @@ from numpy import ndarray
 NORM_EPS, NORM_MOMENTUM = 1e-5, 0.1
 
 
-def _cached(function: Callable[..., Any]) -> Callable[..., Any]:
+class Rows(NamedTuple):
+    """A CSR matrix's arrays. Unsigned columns spare each look-up the test for a negative index."""
+
+    pointers: ndarray
+    columns: ndarray
+    values: ndarray
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     options = {"nogil": True, "error_model": "numpy"}  # a diverged network must raise nothing
     try:
         return numba.njit(function, cache=True, **options)
@@ -23,57 +31,13 @@ def _cached(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(function, **options)
 
 
-@_cached
-def merge_rows(
-    pointers: ndarray, columns: ndarray, values: ndarray, rows: ndarray, places: ndarray
-) -> tuple[ndarray, ndarray]:
-    """The sum of `rows`, as its columns and their values.
-
-    `places` gets each of those columns' position in the result. It need not be cleared first.
-    """
-    most = 0
-    for row in rows:
-        most += pointers[row + 1] - pointers[row]
-    found, sums, count = np.empty(most, np.int64), np.empty(most, values.dtype), 0
-    for row in rows:
-        for entry in range(pointers[row], pointers[row + 1]):
-            column = columns[entry]
-            place = places[column]
-            if place < count and found[place] == column:
-                sums[place] += values[entry]
-            else:
-                places[column], found[count], sums[count] = count, column, values[entry]
-                count += 1
-    return found[:count], sums[:count]
-
-
-@_cached
-def cut_rows(
-    pointers: ndarray, columns: ndarray, values: ndarray, rows: ndarray, run: int, places: ndarray
-) -> tuple[ndarray, ndarray, ndarray]:
-    """The `run` rows from `row * run`, for each of `rows`, with column c moved to `places[c]`."""
-    starts = np.empty(len(rows) * run + 1, np.int64)
-    starts[0] = 0
-    for k in range(len(starts) - 1):
-        row = rows[k // run] * run + k % run
-        starts[k + 1] = starts[k] + pointers[row + 1] - pointers[row]
-    moved, kept = np.empty(starts[-1], np.int64), np.empty(starts[-1], values.dtype)
-    count = 0
-    for row in rows:
-        for entry in range(pointers[row * run], pointers[(row + 1) * run]):
-            moved[count], kept[count] = places[columns[entry]], values[entry]
-            count += 1
-    return starts, moved, kept
-
-
-@_cached
-def aggregate(
-    pointers: ndarray, columns: ndarray, values: ndarray, is_max: ndarray, h: ndarray, out: ndarray
-) -> None:
-    """`out = matrix @ h`. Row r has a maximum for its sum where `is_max[r % len(is_max)]`."""
-    width = h.shape[1]
+@compiled
+def aggregate(matrix: Rows, is_max: ndarray, h: ndarray) -> ndarray:
+    """`matrix @ h`. Row r has a maximum for its sum where `is_max[r % len(is_max)]`."""
+    (pointers, columns, values), width = matrix, h.shape[1]
+    out = np.empty((len(pointers) - 1, width), h.dtype)
     for row in range(len(out)):
-        first, stop = pointers[row], pointers[row + 1]
+        first, stop, take_max = pointers[row], pointers[row + 1], is_max[row % len(is_max)]
         if first == stop:
             for j in range(width):
                 out[row, j] = 0
@@ -82,26 +46,21 @@ def aggregate(
             if entry == first:
                 for j in range(width):
                     out[row, j] = value * h[source, j]
-            elif is_max[row % len(is_max)]:
+            elif take_max:
                 for j in range(width):
                     out[row, j] = np.maximum(out[row, j], value * h[source, j])
             else:
                 for j in range(width):
                     out[row, j] += value * h[source, j]
+    return out
 
 
-@_cached
+@compiled
 def aggregate_backward(
-    pointers: ndarray,
-    columns: ndarray,
-    values: ndarray,
-    is_max: ndarray,
-    h: ndarray,
-    out_gradient: ndarray,
-    h_gradient: ndarray,
+    matrix: Rows, is_max: ndarray, h: ndarray, out_gradient: ndarray, h_gradient: ndarray
 ) -> None:
     """Adds to `h_gradient`. Terms that tie for a maximum share its gradient, as in torch."""
-    width = h.shape[1]
+    (pointers, columns, values), width = matrix, h.shape[1]
     largest, ties = np.empty(width, h.dtype), np.empty(width, h.dtype)
     for row in range(len(out_gradient)):
         first, stop = pointers[row], pointers[row + 1]
@@ -125,7 +84,7 @@ def aggregate_backward(
                     h_gradient[source, j] += value * out_gradient[row, j] / ties[j]
 
 
-@_cached
+@compiled
 def normalise(
     z: ndarray,
     counts: ndarray,
@@ -174,22 +133,25 @@ def normalise(
     return inverse_std
 
 
-@_cached
+@compiled
 def normalise_backward(
     gradient: ndarray,
     standardised: ndarray,
     out: ndarray,
     counts: ndarray,
-    factor: ndarray,
+    scale: ndarray,
+    inverse_std: ndarray,
     scale_gradient: ndarray,
     shift_gradient: ndarray,
 ) -> None:
     """Turns `out`'s gradient into `z`'s in place, and adds to the other two, which start at zero.
 
-    `factor` is the scale over the standard deviation. A row's gradient is the sum of its nodes'.
+    A row's gradient is the sum of its nodes'.
     """
     rows, width = out.shape
-    nodes, zero = 0.0, out.dtype.type(0)
+    nodes, zero, factor = 0.0, out.dtype.type(0), np.empty_like(scale)
+    for j in range(width):
+        factor[j] = scale[j] * inverse_std[j]
     for row in range(rows):
         nodes += counts[row]
         for j in range(width):
@@ -205,21 +167,66 @@ def normalise_backward(
             gradient[row, j] = factor[j] * (gradient[row, j] - share * through_moments)
 
 
-@_cached
-def rectify(z: ndarray, bias: ndarray, gain: float) -> None:
-    """`z = gain * relu(z + bias)`."""
-    factor, zero = z.dtype.type(gain), z.dtype.type(0)
+@compiled
+def rectify(z: ndarray, bias: ndarray, bias_factor: float, gain: float) -> None:
+    """`z = gain * relu(z + bias_factor * bias)`. An empty `bias` is none."""
+    on_bias, on_all, zero = z.dtype.type(bias_factor), z.dtype.type(gain), z.dtype.type(0)
     for row in range(len(z)):
         for j in range(len(bias)):
-            value = z[row, j] + bias[j]
-            z[row, j] = zero if value < zero else factor * value
+            z[row, j] += on_bias * bias[j]
+        for j in range(z.shape[1]):
+            value = z[row, j]
+            z[row, j] = zero if value < zero else on_all * value
 
 
-@_cached
-def rectify_backward(gradient: ndarray, out: ndarray, gain: float) -> None:
-    """Turns `out`'s gradient into `z`'s in place."""
-    factor, zero = out.dtype.type(gain), out.dtype.type(0)
+@compiled
+def rectify_backward(
+    gradient: ndarray, out: ndarray, bias_factor: float, gain: float, bias_gradient: ndarray
+) -> None:
+    """Turns `out`'s gradient into `z`'s in place, and adds to the bias's."""
+    on_bias, on_all, zero = out.dtype.type(bias_factor), out.dtype.type(gain), out.dtype.type(0)
     for row in range(len(out)):
         for j in range(out.shape[1]):
-            value = factor * gradient[row, j]
+            value = on_all * gradient[row, j]
             gradient[row, j] = value if out[row, j] > zero else zero
+        for j in range(len(bias_gradient)):
+            bias_gradient[j] += on_bias * gradient[row, j]
+
+
+@compiled
+def head(pooled: ndarray, weight: ndarray, bias: ndarray) -> ndarray:
+    """`pooled @ weight.T + bias`. An empty `bias` is none."""
+    term = np.empty((len(pooled), len(weight)), pooled.dtype)
+    for row in range(len(pooled)):
+        for k in range(len(weight)):
+            total = bias[k] if len(bias) else pooled.dtype.type(0)
+            for j in range(weight.shape[1]):
+                total += pooled[row, j] * weight[k, j]
+            term[row, k] = total
+    return term
+
+
+@compiled
+def head_backward(
+    of_term: ndarray, pooled: ndarray, weight: ndarray, of_weight: ndarray, of_bias: ndarray
+) -> ndarray:
+    """Returns `pooled`'s gradient, and adds to the weight's and the bias's."""
+    of_pooled = np.zeros(pooled.shape, pooled.dtype)
+    for row in range(len(pooled)):
+        for k in range(len(of_bias)):
+            of_bias[k] += of_term[row, k]
+        for k in range(len(weight)):
+            factor = of_term[row, k]
+            for j in range(weight.shape[1]):
+                of_weight[k, j] += factor * pooled[row, j]
+            for j in range(weight.shape[1]):
+                of_pooled[row, j] += factor * weight[k, j]
+    return of_pooled
+
+
+@compiled
+def drop(array: ndarray, mask: ndarray) -> None:
+    """Multiplies `array` by `mask`, which is flat and may run on beyond it."""
+    flat = array.reshape(array.size)
+    for k in range(len(flat)):
+        flat[k] *= mask[k]

@@ -11,9 +11,9 @@ import torch
 from scipy.sparse import csr_array
 
 from gntk_bench.networks.batches import Operator
-from gntk_bench.networks.colour_batches import ColourBatch, ColourBatcher, Rows
+from gntk_bench.networks.colour_batches import ColourBatch, ColourBatcher, readout_at, rules_into
 from gntk_bench.networks.layout import Layer, Layout
-from gntk_bench.networks.loops import NORM_EPS, NORM_MOMENTUM
+from gntk_bench.networks.loops import NORM_EPS, NORM_MOMENTUM, Rows
 from gntk_bench.sparse import offsets_of, ranges, to_torch
 
 
@@ -22,28 +22,29 @@ class PaddedBatch:
 
     Attributes:
         features: `[networks, colours, features]`.
-        rules, parents, counts: for each block, as in `Level`; `counts` is `[networks, 1, colours]`.
+        rules, parents, counts: for each block, as in `ColourBatch`.
+            `counts` is `[networks, 1, colours]`.
         readouts: `[networks * examples, networks * colours]`, for each depth that is read out.
         real: which of the `networks * examples` outputs are not padding.
     """
 
-    def __init__(self, batches: Sequence[ColourBatch], batcher: ColourBatcher) -> None:
+    def __init__(self, batches: Sequence[ColourBatch], batcher: ColourBatcher, layout: Layout) -> None:
         self._device, self._dtype, self.is_max = batcher.device, batcher.dtype, batcher.is_max
         self.features = self._upload(pad([batch.features for batch in batches]))
         heights = [self.features.shape[1]]
         self.rules, self.parents, self.counts = [], [], []
-        for levels in zip(*(batch.levels for batch in batches), strict=True):
-            counts, parents = pad([x.counts for x in levels]), pad([x.parents for x in levels])
-            rows = counts.shape[1] * len(self.is_max)
-            self.rules.append(self._diagonal([x.rules for x in levels], rows, heights[-1]))
+        for depth in range(1, len(layout.blocks) + 1):
+            counts = pad([x.counts[x.starts[depth] : x.starts[depth + 1]] for x in batches])
+            parents = pad([x.parents[x.starts[depth] : x.starts[depth + 1]] for x in batches])
+            rules, rows = [rules_into(x, depth) for x in batches], counts.shape[1] * len(self.is_max)
+            self.rules.append(self._diagonal(rules, rows, heights[-1]))
             self.parents.append(parents + heights[-1] * np.arange(len(batches))[:, None])
             self.counts.append(self._upload(counts[:, None]))
             heights.append(counts.shape[1])
         examples = np.array([batch.examples for batch in batches])
         self.readouts = {
-            depth: self._diagonal([x.readouts[depth] for x in batches], examples.max(), height)
-            for depth, height in enumerate(heights)
-            if depth in batches[0].readouts
+            d: self._diagonal([readout_at(x, d) for x in batches], examples.max(), heights[d])
+            for d in layout.heads
         }
         self.real = self._upload(ranges(examples.max() * np.arange(len(batches)), examples))
 
@@ -53,10 +54,12 @@ class PaddedBatch:
     def _diagonal(self, blocks: list[Rows], height: int, width: int) -> Operator:
         """The block-diagonal matrix, with each block padded to `[height, width]`."""
         lengths = pad([np.diff(block.pointers) for block in blocks], height)
-        columns = np.concatenate([block.columns + k * width for k, block in enumerate(blocks)])
-        values = np.concatenate([block.values for block in blocks])
+        entries = [(block, slice(block.pointers[0], block.pointers[-1])) for block in blocks]
+        columns = np.concatenate([block.columns[own] for block, own in entries]).astype(int)
+        columns += np.repeat(width * np.arange(len(blocks)), lengths.sum(axis=1))
+        values = np.concatenate([block.values[own] for block, own in entries])
         shape = len(blocks) * height, len(blocks) * width
-        matrix = csr_array((values, columns, offsets_of(lengths.ravel())), shape=shape)
+        matrix = csr_array((values, columns, offsets_of(lengths.ravel())), shape)
         transposed = matrix.T.tocsr()
         # A CSR tensor needs each row's columns in order, and transposing back sorts them.
         forms = transposed.T.tocsr(), transposed
@@ -84,18 +87,19 @@ def padded_pass(
 
     Args:
         flat: `[networks, parameters]`.
-        running: `[networks, layers, 2, width]`, batch norm's statistics. Training updates them.
+        running: `[networks, blocks, layers, 2, width]`, batch norm's, which training updates.
         masks: for each head, `[networks, examples, ...]` factors on its input (regression) or its
             output; or none.
     """
     weights, states = layout.tensors(flat), [batch.features]
     for block, layers in enumerate(layout.blocks):
         h = _aggregate(batch, block, states[-1], weights.get("eps"))
-        for layer in layers:
+        for position, layer in enumerate(layers):
             # Under mixed precision only this product is short: sums over nodes need the range.
             z = torch.bmm(h, weights[layer.weight].mT).to(flat.dtype)
             if layer.scale:
-                z = _normalise(z, batch.counts[block], weights, layer, running, training)
+                statistics = running[:, block, position]
+                z = _normalise(z, batch.counts[block], weights, layer, statistics, training)
             elif layer.bias:
                 z = z.add(weights[layer.bias][:, None], alpha=layout.bias_factor)
             h = z.relu() if layout.gain == 1 else layout.gain * z.relu()
@@ -103,7 +107,7 @@ def padded_pass(
 
     terms = []
     with torch.autocast(flat.device.type, enabled=False):
-        for number, (depth, (weight, bias)) in enumerate(layout.heads.items()):
+        for number, (depth, (weight, bias, *_)) in enumerate(layout.heads.items()):
             pooled = batch.readouts[depth] @ states[depth].flatten(0, 1)
             pooled = pooled.unflatten(0, (len(flat), -1))
             if masks and layout.outputs == 1:
@@ -145,12 +149,11 @@ def _normalise(
     counts: torch.Tensor,
     weights: dict[str, torch.Tensor],
     layer: Layer,
-    running: torch.Tensor,
+    statistics: torch.Tensor,
     training: bool,
 ) -> torch.Tensor:
     """Batch norm for each network, with a row standing for `counts` nodes."""
     assert layer.scale and layer.shift
-    statistics = running[:, layer.number]
     if training:
         nodes = counts.sum(dim=2, keepdim=True)
         shares = counts / nodes

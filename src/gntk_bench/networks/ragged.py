@@ -1,183 +1,236 @@
-"""A stack's pass on a CPU: one network after another, each on its own rows.
+"""A stack's pass on a CPU: each network on its own rows, in compiled code, on one thread.
 
-No shape, alignment or order of addition depends on the other networks, so neither does any bit of
-a network's result. The backward pass is written out, since at these sizes autograd's bookkeeping
-costs more than the arithmetic.
+No shape or order of addition depends on the other networks, so neither does any bit of a network's
+result. The backward pass is written out: at these sizes, calling torch for each layer costs more
+than the arithmetic does. `of_x` is the gradient of x.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.linalg  # noqa: F401  # numba multiplies with SciPy's BLAS, which `_blas` must find
 import torch
+from numba.typed import List
+from numpy import ndarray
+from threadpoolctl import ThreadpoolController
 
 from gntk_bench.networks import loops
-from gntk_bench.networks.colour_batches import ColourBatch, Level
+from gntk_bench.networks.colour_batches import ColourBatch, readout_at, rules_into
 from gntk_bench.networks.layout import Layer, Layout
+from gntk_bench.networks.loops import compiled
+from gntk_bench.threads import map_in_threads
 
-_SUMS = np.array([False])
+_WEIGHT, _BIAS, _SCALE, _SHIFT = range(len(Layer._fields))
 
 
-class Pass:
-    """One network on one batch: `forward`, and then perhaps `backward`.
+class Plan(NamedTuple):
+    """A `Layout` in numbers. A parameter is its start and stop, which are equal if it is absent."""
 
-    Args:
-        is_max: for each rule's matrix, whether it takes maxima.
-        running: `[layers, 2, width]`, batch norm's statistics. Training updates them.
-        masks: for each head, the factors on its input (regression) or its output; or none.
-    """
+    layers: ndarray  # [blocks, layers, Layer's fields, 2]
+    heads: ndarray  # [depths, Layer's fields, 2]
+    eps: ndarray  # [2]
+    is_max: ndarray  # [rules]
+    outputs: int
+    gain: float
+    bias_factor: float
 
-    def __init__(
-        self,
-        layout: Layout,
-        is_max: np.ndarray,
-        batch: ColourBatch,
-        running: torch.Tensor,
-        masks: Sequence[torch.Tensor],
-        training: bool,
-    ) -> None:
-        self._layout, self._is_max, self._batch = layout, is_max, batch
-        self._running, self._training = running.numpy(), training
-        self._dtype = running.dtype
-        masked = dict(zip(layout.heads, (mask.numpy() for mask in masks), strict=False))
-        self._input_masks, self._output_masks = (masked, {}) if layout.outputs == 1 else ({}, masked)
-        self._states = [batch.features]
-        self._pooled: dict[int, np.ndarray] = {}
-        self._saved: list[tuple[np.ndarray, ...]] = []
+    @classmethod
+    def of(cls, layout: Layout, is_max: ndarray) -> "Plan":
+        def places(names: Sequence[str | None]) -> list[tuple[int, int]]:
+            return [layout.places.get(name or "", (0, 0)) for name in names]
 
-    def forward(self, weights: torch.Tensor) -> torch.Tensor:
-        """`[parameters]` to `[examples, outputs]`."""
-        self._flat, self._weights = weights, self._layout.arrays(weights)
-        for block, level in enumerate(self._batch.levels):
-            h = self._aggregate(block, level)
-            for layer in self._layout.blocks[block]:
-                h = self._layer(layer, h, level.counts)
-            self._states.append(h)
-        return torch.as_tensor(sum(map(self._head, self._layout.heads)))
+        depths = range(len(layout.blocks) + 1)
+        return cls(
+            layers=np.array([[places(layer) for layer in block] for block in layout.blocks]),
+            heads=np.array([places(layout.heads.get(d, Layer("", None))) for d in depths]),
+            eps=np.array(places(["eps"])[0]),
+            is_max=is_max,
+            outputs=layout.outputs,
+            gain=float(layout.gain),
+            bias_factor=float(layout.bias_factor),
+        )
 
-    def backward(self, output_gradient: torch.Tensor) -> torch.Tensor:
-        """`[examples, outputs]` to `[parameters]`."""
-        flat = torch.zeros_like(self._flat)
-        self._gradients = self._layout.arrays(flat)
-        of_outputs = output_gradient.numpy()
-        gradient = self._empty(*self._states[-1].shape)
-        gradient.fill(0)
-        for block, level in reversed(list(enumerate(self._batch.levels))):
-            gradient = self._head_backward(block + 1, of_outputs, gradient)
-            for layer in reversed(self._layout.blocks[block]):
-                self._layer_backward(layer, gradient, level.counts)
-                if layer.number or "eps" in self._weights:  # the features need no gradient
-                    gradient = self._multiply(gradient, self._weights[layer.weight])
-            gradient = self._aggregate_backward(block, level, gradient)
-        self._head_backward(0, of_outputs, gradient)
-        return flat
 
-    def _aggregate(self, block: int, level: Level) -> np.ndarray:
-        h, colours = self._states[block], len(level.counts)
-        parts = self._empty(colours * len(self._is_max), h.shape[1])
-        loops.aggregate(*level.rules, self._is_max, h, parts)
-        parts = parts.reshape(colours, -1)
-        if "eps" in self._weights:
-            parts[:, : h.shape[1]] += self._weights["eps"][block] * h[level.parents]
-        return parts
+class Pass(NamedTuple):
+    """All that one network's pass takes, but for its weights."""
 
-    def _aggregate_backward(self, block: int, level: Level, gradient: np.ndarray) -> np.ndarray:
-        h = self._states[block]
-        found, width = self._empty(*h.shape), h.shape[1]
-        found.fill(0)
-        if "eps" in self._weights:
-            own = gradient[:, :width]
-            self._gradients["eps"][block] = (own * h[level.parents]).sum()
-            np.add.at(found, level.parents, self._weights["eps"][block] * own)
-        if block:
-            parts = gradient.reshape(-1, width)
-            loops.aggregate_backward(*level.rules, self._is_max, h, parts, found)
-        return found
-
-    def _layer(self, layer: Layer, h: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        weights = self._weights
-        z = self._multiply(h, weights[layer.weight].T)
-        if layer.scale and layer.shift:
-            out, scale = self._empty(*z.shape), weights[layer.scale]
-            running = self._running[layer.number]
-            inverse_std = loops.normalise(
-                z, counts, scale, weights[layer.shift], running, self._training, out
-            )
-            self._saved.append((h, out, z, scale * inverse_std))
-            return out
-        bias = weights[layer.bias] if layer.bias else np.zeros(z.shape[1], z.dtype)
-        loops.rectify(z, self._layout.bias_factor * bias, self._layout.gain)
-        self._saved.append((h, z))
-        return z
-
-    def _layer_backward(self, layer: Layer, gradient: np.ndarray, counts: np.ndarray) -> None:
-        """Leaves in `gradient` that of the product with the weights."""
-        (h, out, *of_norm), gradients = self._saved.pop(), self._gradients
-        if layer.scale and layer.shift:
-            standardised, factor = of_norm
-            of_scale, of_shift = gradients[layer.scale], gradients[layer.shift]
-            loops.normalise_backward(
-                gradient, standardised, out, counts, factor, of_scale, of_shift
-            )
-        else:
-            loops.rectify_backward(gradient, out, self._layout.gain)
-            if layer.bias:
-                gradients[layer.bias][:] = self._layout.bias_factor * gradient.sum(axis=0)
-        self._multiply(gradient.T, h, out=gradients[layer.weight])
-
-    def _head(self, depth: int) -> np.ndarray:
-        (weight, bias), h = self._layout.heads[depth], self._states[depth]
-        pooled = self._pooled[depth] = self._empty(self._batch.examples, h.shape[1])
-        loops.aggregate(*self._batch.readouts[depth], _SUMS, h, pooled)
-        if self._input_masks:
-            pooled *= self._input_masks[depth]
-        term = self._multiply(pooled, self._weights[weight].T)
-        if bias:
-            term += self._weights[bias]
-        return term * self._output_masks[depth] if self._output_masks else term
-
-    def _head_backward(self, depth: int, of_outputs: np.ndarray, of_h: np.ndarray) -> np.ndarray:
-        """`of_h`, the gradient of the state at `depth`, with that of any head there added."""
-        if depth not in self._layout.heads:
-            return of_h
-        weight, bias = self._layout.heads[depth]
-        of_term = self._empty(*of_outputs.shape)
-        np.multiply(of_outputs, self._output_masks.get(depth, 1), out=of_term)
-        self._multiply(of_term.T, self._pooled[depth], out=self._gradients[weight])
-        if bias:
-            of_term.sum(axis=0, out=self._gradients[bias])
-        if depth:
-            of_pooled = self._multiply(of_term, self._weights[weight])
-            if self._input_masks:
-                of_pooled *= self._input_masks[depth]
-            readout = self._batch.readouts[depth]
-            loops.aggregate_backward(*readout, _SUMS, self._states[depth], of_pooled, of_h)
-        return of_h
-
-    def _empty(self, rows: int, width: int) -> np.ndarray:
-        """Torch aligns every array alike. NumPy does not, and a product's bits can depend on it."""
-        return torch.empty(rows, width, dtype=self._dtype).numpy()
-
-    @staticmethod
-    def _multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """By torch, so that the product keeps to torch's threads."""
-        target = None if out is None else torch.from_numpy(out)
-        return torch.mm(torch.from_numpy(left), torch.from_numpy(right), out=target).numpy()
+    plan: Plan
+    batch: ColourBatch
+    running: ndarray  # [blocks, layers, 2, width]: batch norm's statistics, which training updates
+    masks: ndarray  # dropout's factors, flat, head after head; empty if there is none
+    training: bool
 
 
 class RaggedPasses(torch.autograd.Function):
-    """From each network's pass and its `[parameters]` to all their outputs, concatenated."""
+    """From each network's `Pass` and its `[parameters]` to all their outputs, concatenated."""
 
     @staticmethod
     def forward(context: Any, passes: list[Pass], *weights: torch.Tensor) -> torch.Tensor:
-        with np.errstate(all="ignore"):  # a network may diverge
-            outputs = [one.forward(flat) for one, flat in zip(passes, weights, strict=True)]
-        context.passes, context.sizes = passes, [len(part) for part in outputs]
-        return torch.cat(outputs)
+        flats = [flat.detach().numpy() for flat in weights]
+        outputs, states, tapes = zip(*_each(_forward, passes, flats), strict=True)
+        context.saved = passes, flats, states, tapes
+        return torch.from_numpy(np.concatenate(outputs))
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        parts = zip(context.passes, gradient.split(context.sizes), strict=True)
-        del context.passes
-        with np.errstate(all="ignore"):
-            return None, *[one.backward(part) for one, part in parts]
+        saved, context.saved = context.saved, None
+        ends = np.cumsum([one.batch.examples for one in saved[0]])
+        of_outputs = np.split(gradient.contiguous().numpy(), ends[:-1])
+        return None, *map(torch.from_numpy, _each(_backward, *saved, of_outputs))
+
+
+def _each(function: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
+    """`map`. The cores are shared out among the networks, whose products are too small to split."""
+    rows = list(zip(*columns, strict=True))
+    with _blas().limit(limits=1):
+        workers = min(torch.get_num_threads(), len(rows))
+        return list(map_in_threads(lambda row: function(*row), rows, workers))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@compiled
+def _forward(one: Pass, flat: ndarray) -> tuple[ndarray, List, List]:
+    """The outputs; and, for `_backward`, the state at each depth and a tape of what else it needs."""
+    plan, batch = one.plan, one.batch
+    h, eps = batch.features, _vector(flat, plan.eps)
+    states, tape = List(), List()
+    states.append(h)
+    for block in range(len(plan.layers)):
+        first, stop = batch.starts[block + 1], batch.starts[block + 2]
+        parts = loops.aggregate(rules_into(batch, block + 1), plan.is_max, h)
+        parts = parts.reshape(stop - first, len(plan.is_max) * h.shape[1])
+        if len(eps):
+            for row, parent in enumerate(batch.parents[first:stop]):
+                for j in range(h.shape[1]):
+                    parts[row, j] += eps[block] * h[parent, j]
+        h = parts
+        for position in range(plan.layers.shape[1]):
+            layer = plan.layers[block, position]
+            scale, shift = _vector(flat, layer[_SCALE]), _vector(flat, layer[_SHIFT])
+            tape.append(h)
+            h = z = np.dot(h, _matrix(flat, layer[_WEIGHT], h.shape[1]).T)
+            if len(scale):
+                h, running = np.empty(z.shape, z.dtype), one.running[block, position]
+                counts = batch.counts[first:stop]
+                inverse_std = loops.normalise(z, counts, scale, shift, running, one.training, h)
+                tape.append(z)
+                tape.append(inverse_std.reshape(1, len(scale)))
+            else:
+                loops.rectify(h, _vector(flat, layer[_BIAS]), plan.bias_factor, plan.gain)
+            tape.append(h)
+        states.append(h)
+    return _read_out(one, flat, states, tape), states, tape
+
+
+@compiled
+def _read_out(one: Pass, flat: ndarray, states: List, tape: List) -> ndarray:
+    plan, masks = one.plan, one.masks
+    outputs, sums = np.zeros((one.batch.examples, plan.outputs), flat.dtype), np.zeros(1, np.bool_)
+    for depth in range(len(plan.heads)):
+        h, head = states[depth], plan.heads[depth]
+        weight = _matrix(flat, head[_WEIGHT], h.shape[1])
+        if not len(weight):
+            continue
+        pooled = loops.aggregate(readout_at(one.batch, depth), sums, h)
+        if len(masks) and plan.outputs == 1:
+            loops.drop(pooled, masks)
+            masks = masks[pooled.size :]
+        term = loops.head(pooled, weight, _vector(flat, head[_BIAS]))
+        if len(masks) and plan.outputs > 1:
+            loops.drop(term, masks)
+            masks = masks[term.size :]
+        for row in range(len(term)):
+            for k in range(plan.outputs):
+                outputs[row, k] += term[row, k]
+        tape.append(pooled)
+    return outputs
+
+
+@compiled
+def _backward(one: Pass, flat: ndarray, states: List, tape: List, of_outputs: ndarray) -> ndarray:
+    """The gradient of `flat`. Takes the tape apart from its end."""
+    plan, batch = one.plan, one.batch
+    of_flat = np.zeros(len(flat), flat.dtype)
+    eps, of_eps = _vector(flat, plan.eps), _vector(of_flat, plan.eps)
+    of_states = List()
+    for h in states:
+        of_states.append(np.zeros(h.shape, h.dtype))
+    _read_out_backward(one, flat, states, tape, of_outputs, of_flat, of_states)
+
+    for block in range(len(plan.layers) - 1, -1, -1):
+        first, stop = batch.starts[block + 1], batch.starts[block + 2]
+        gradient = of_states[block + 1]
+        for position in range(plan.layers.shape[1] - 1, -1, -1):
+            layer, out = plan.layers[block, position], tape.pop()
+            scale = _vector(flat, layer[_SCALE])
+            if len(scale):
+                inverse_std, z, counts = tape.pop()[0], tape.pop(), batch.counts[first:stop]
+                of_scale, of_shift = _vector(of_flat, layer[_SCALE]), _vector(of_flat, layer[_SHIFT])
+                loops.normalise_backward(
+                    gradient, z, out, counts, scale, inverse_std, of_scale, of_shift
+                )
+            else:
+                of_bias = _vector(of_flat, layer[_BIAS])
+                loops.rectify_backward(gradient, out, plan.bias_factor, plan.gain, of_bias)
+            h = tape.pop()
+            np.dot(gradient.T, h, _matrix(of_flat, layer[_WEIGHT], h.shape[1]))
+            if block or position or len(eps):  # the features need no gradient
+                gradient = np.dot(gradient, _matrix(flat, layer[_WEIGHT], h.shape[1]))
+
+        h, of_h = states[block], of_states[block]
+        if len(eps):
+            for row, parent in enumerate(batch.parents[first:stop]):
+                for j in range(h.shape[1]):
+                    of_eps[block] += gradient[row, j] * h[parent, j]
+                    of_h[parent, j] += gradient[row, j] * eps[block]
+        if block:
+            of_parts = gradient.reshape(len(gradient) * len(plan.is_max), h.shape[1])
+            loops.aggregate_backward(rules_into(batch, block + 1), plan.is_max, h, of_parts, of_h)
+    return of_flat
+
+
+@compiled
+def _read_out_backward(
+    one: Pass,
+    flat: ndarray,
+    states: List,
+    tape: List,
+    of_outputs: ndarray,
+    of_flat: ndarray,
+    of_states: List,
+) -> None:
+    plan, masks, sums = one.plan, one.masks, np.zeros(1, np.bool_)
+    for depth in range(len(plan.heads) - 1, -1, -1):
+        h, head = states[depth], plan.heads[depth]
+        weight = _matrix(flat, head[_WEIGHT], h.shape[1])
+        if not len(weight):
+            continue
+        pooled, of_term = tape.pop(), of_outputs.copy()
+        if len(masks) and plan.outputs > 1:
+            loops.drop(of_term, masks[-of_term.size :])
+            masks = masks[: -of_term.size]
+        of_weight = _matrix(of_flat, head[_WEIGHT], h.shape[1])
+        of_bias = _vector(of_flat, head[_BIAS])
+        of_pooled = loops.head_backward(of_term, pooled, weight, of_weight, of_bias)
+        if len(masks) and plan.outputs == 1:
+            loops.drop(of_pooled, masks[-pooled.size :])
+            masks = masks[: -pooled.size]
+        if depth:
+            readout = readout_at(one.batch, depth)
+            loops.aggregate_backward(readout, sums, h, of_pooled, of_states[depth])
+
+
+@compiled
+def _vector(flat: ndarray, place: ndarray) -> ndarray:
+    return flat[place[0] : place[1]]
+
+
+@compiled
+def _matrix(flat: ndarray, place: ndarray, columns: int) -> ndarray:
+    return _vector(flat, place).reshape((place[1] - place[0]) // columns, columns)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from gntk_bench.networks.colour_batches import ColourBatch, ColourBatcher
 from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.layout import Layout, running_statistics
 from gntk_bench.networks.padded import PaddedBatch, pad, padded_pass
-from gntk_bench.networks.ragged import Pass, RaggedPasses
+from gntk_bench.networks.ragged import Pass, Plan, RaggedPasses
 from gntk_bench.networks.twin import Centred
 
 
@@ -45,7 +45,7 @@ class NetworkStack(nn.Module):
         a `StackBatch` to `[all the members' examples, outputs]`.
     """
 
-    statistics: torch.Tensor  # [networks, layers, 2, width]
+    statistics: torch.Tensor  # [networks, blocks, layers, 2, width]; no width without batch norm
     initial: torch.Tensor | None  # [networks, parameters], for twins
 
     def __init__(
@@ -64,12 +64,14 @@ class NetworkStack(nn.Module):
         self._batches_tracked = np.zeros(len(networks), dtype=int)
         trainable = [_trainable(network) for network in networks]
         self.layout = Layout(trainable[0])
+        self._plan = Plan.of(self.layout, batcher.is_max)
         self.weights = nn.ParameterList(map(self._flatten, trainable, self._pool_scales))
 
-        statistics = torch.empty(len(networks), 0)
+        shape = len(networks), *self._plan.layers.shape[:2], 2
+        statistics = torch.empty(*shape, 0)
         if running_statistics(trainable[0]):
             rows = [torch.stack(running_statistics(network)) for network in trainable]
-            statistics = torch.stack(rows).unflatten(1, (-1, 2))
+            statistics = torch.stack(rows).view(*shape, -1)
         self.register_buffer("statistics", statistics)
         initial = [
             self._flatten(network.initial, scale)
@@ -81,14 +83,9 @@ class NetworkStack(nn.Module):
 
     def batch(self, members: Sequence[int], positions: Sequence[np.ndarray]) -> StackBatch:
         """For each of the networks `members`, the examples at its `positions`."""
-        parts = []
-        for member, which in zip(members, positions, strict=True):
-            part, scale = self._batcher(which), self._pool_scales[member]
-            if scale != 1:
-                scaled = {d: x._replace(values=x.values * scale) for d, x in part.readouts.items()}
-                part = replace(part, readouts=scaled)
-            parts.append(part)
-        padded = PaddedBatch(parts, self._batcher) if self._padded else None
+        pairs = zip(members, positions, strict=True)
+        parts = [self._batcher(which, self._pool_scales[member]) for member, which in pairs]
+        padded = PaddedBatch(parts, self._batcher, self.layout) if self._padded else None
         return StackBatch(list(members), parts, padded)
 
     def forward(self, batch: StackBatch) -> torch.Tensor:
@@ -99,7 +96,7 @@ class NetworkStack(nn.Module):
         if self.initial is None:
             return outputs
         if batch.initial is None:
-            # A copy is aligned as the weights are, so that a twin starts at exactly zero.
+            # A copy is aligned alike wherever in the stack it was, which some BLASes notice.
             batch.initial = self._outputs(batch, [self.initial[k].clone() for k in batch.members])
         return outputs - batch.initial
 
@@ -116,12 +113,12 @@ class NetworkStack(nn.Module):
         trainable = _trainable(network)
         with torch.no_grad():
             weights = self.layout.tensors(self.weights[member].clone())
-            for name, _ in self.layout.heads.values():
-                weights[name] *= self._pool_scales[member]
+            for head in self.layout.heads.values():
+                weights[head.weight] *= self._pool_scales[member]
             for name, parameter in trainable.named_parameters():
                 parameter.copy_(weights[name])
             for number, buffer in enumerate(running_statistics(trainable)):
-                buffer.copy_(self.statistics[member, number // 2, number % 2])
+                buffer.copy_(self.statistics[member].flatten(0, 2)[number])
             for buffer in trainable.buffers():
                 if not buffer.is_floating_point():
                     buffer += self._batches_tracked[member]
@@ -130,22 +127,23 @@ class NetworkStack(nn.Module):
     def _flatten(self, network: nn.Module, pool_scale: float) -> torch.Tensor:
         flat = parameters_to_vector(network.parameters()).detach()
         views = self.layout.tensors(flat)
-        for name, _ in self.layout.heads.values():
-            views[name].div_(pool_scale)
+        for head in self.layout.heads.values():
+            views[head.weight].div_(pool_scale)
         return flat
 
     def _outputs(self, batch: StackBatch, weights: Sequence[torch.Tensor]) -> torch.Tensor:
         layout, members, training = self.layout, batch.members, self.training
         masks = [self._masks(k, part) for k, part in zip(members, batch.parts, strict=True)]
         if batch.padded is None:
+            statistics = self.statistics.numpy()
             passes = [
-                Pass(layout, self._batcher.is_max, part, self.statistics[member], own, training)
+                Pass(self._plan, part, statistics[member], _joined(own, statistics.dtype), training)
                 for member, part, own in zip(members, batch.parts, masks, strict=True)
             ]
             return RaggedPasses.apply(passes, *weights)
         device = self.statistics.device
         of_heads = [
-            torch.from_numpy(pad([mask.numpy() for mask in head])).to(device, non_blocking=True)
+            torch.from_numpy(pad(head)).to(device, non_blocking=True)
             for head in zip(*masks, strict=True)
         ]
         index = torch.as_tensor(members).to(device, non_blocking=True)
@@ -154,20 +152,20 @@ class NetworkStack(nn.Module):
         self.statistics[index] = running
         return outputs
 
-    def _masks(self, member: int, batch: ColourBatch) -> list[torch.Tensor]:
+    def _masks(self, member: int, batch: ColourBatch) -> list[np.ndarray]:
         """Each head's dropout factors, drawn as `GraphNetwork` draws them on a CPU."""
         layout, kept = self.layout, 1 - self.layout.dropout
         if not self.training or kept == 1:
             return []
 
-        def draw(*shape: int) -> torch.Tensor:
+        def draw(*shape: int) -> np.ndarray:
             mask = torch.empty(shape, dtype=self._batcher.dtype)
-            return mask.bernoulli_(kept, generator=self._generators[member]).div_(kept)
+            return mask.bernoulli_(kept, generator=self._generators[member]).numpy() / kept
 
         if layout.outputs == 1:
-            widths = (layout.shapes[weight][1] for weight, _ in layout.heads.values())
+            widths = (layout.shapes[head.weight][1] for head in layout.heads.values())
             return [draw(batch.examples, width) for width in widths]
-        return list(draw(len(layout.heads), batch.examples, layout.outputs).unbind())
+        return list(draw(len(layout.heads), batch.examples, layout.outputs))
 
 
 def step_bytes(network: nn.Module, batcher: ColourBatcher, examples: np.ndarray) -> int:
@@ -175,12 +173,16 @@ def step_bytes(network: nn.Module, batcher: ColourBatcher, examples: np.ndarray)
     batch, layout = batcher(examples), Layout(_trainable(network))
     # The weights, their gradient, Adam's two moments, the average, the best, and two copies.
     numbers = batch.features.size + 8 * sum(map(math.prod, layout.shapes.values()))
-    for level, layers in zip(batch.levels, layout.blocks, strict=True):
+    for colours, layers in zip(np.diff(batch.starts)[1:], layout.blocks, strict=True):
         shapes = [layout.shapes[layer.weight] for layer in layers]
-        numbers += len(level.counts) * sum(fan_in + 3 * width for width, fan_in in shapes)
-        if batcher.is_max.any():  # the padded pass lists every term
-            numbers += 2 * len(level.rules.values) * shapes[0][1] // len(batcher.is_max)
+        numbers += int(colours) * sum(fan_in + 3 * width for width, fan_in in shapes)
+    if batcher.is_max.any():  # the padded pass lists every term
+        numbers += 2 * len(batch.rules.values) * max(*shapes[-1], batch.features.shape[1])
     return numbers * batcher.dtype.itemsize
+
+
+def _joined(masks: list[np.ndarray], dtype: np.dtype) -> np.ndarray:
+    return np.concatenate(masks, axis=None) if masks else np.empty(0, dtype)
 
 
 def _trainable(network: nn.Module) -> GraphNetwork:

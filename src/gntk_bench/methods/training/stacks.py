@@ -23,8 +23,8 @@ from gntk_bench.networks.recipe import Recipe
 from gntk_bench.networks.stack import NetworkStack, step_bytes
 from gntk_bench.networks.start import pool_scale, with_small_outputs, zero_heads
 
-# On a CPU a stack only shares out Lightning's cost for a step. Beyond these sizes that is
-# negligible, while the cache is lost and an interruption loses more work.
+# On a CPU a stack shares out Lightning's cost for a step, and gives each thread a network. Beyond
+# these sizes it gains nothing more, while an interruption loses more work.
 _CPU_NETWORKS = 10
 _CPU_BYTES = 64 * 2**20
 
@@ -76,16 +76,15 @@ def _stack_size(
     """How many of `lessons` to take next, so that the stacks fit and are about equal."""
     if len(lessons) == 1 or not (isinstance(batcher, ColourBatcher) and settings.allows_stacks):
         return 1
-    room, most = free_memory(settings.device) // 2, len(lessons)
     largest = max(lessons, key=lambda lesson: len(lesson.train))
-    examples = largest.train[: schedule.batch_size]
+    # All the members' held-out examples are scored at once too.
+    held_out = [x[:SCORING_BATCH] for x in (largest.validation, largest.watched) if x is not None]
+    batch, network = largest.train[: schedule.batch_size], build()
+    needed = step_bytes(network, batcher, max([batch, *held_out], key=len))
+    most = max(1, free_memory(settings.device) // 2 // needed)
     if settings.device.type == "cpu":
-        room, most = min(room, _CPU_BYTES), _CPU_NETWORKS
-    else:  # the padded pass scores all its networks at once
-        for held_out in (largest.validation, largest.watched):
-            if held_out is not None:
-                examples = max(examples, held_out[:SCORING_BATCH], key=len)
-    most = max(1, min(most, room // step_bytes(build(), batcher, examples)))
+        useful = min(_CPU_NETWORKS, _CPU_BYTES // step_bytes(network, batcher, batch))
+        most = min(most, max(useful, torch.get_num_threads()))
     return math.ceil(len(lessons) / math.ceil(len(lessons) / most))
 
 
