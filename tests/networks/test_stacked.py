@@ -1,11 +1,12 @@
 from copy import deepcopy
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
 from scipy.sparse import csr_array
 
 from gntk_bench import Architecture
@@ -28,9 +29,14 @@ BATCHES = [np.array([0, 3, 4, 7, 9]), np.array([8, 2, 6]), np.array([9, 1, 5, 4]
 both_paths = pytest.mark.parametrize("padded", [False, True], ids=["ragged", "padded"])
 
 
+def fields_of(name):
+    fields = dict(OmegaConf.load(ARCHS / f"{name}.yaml"))
+    base, *_ = fields.pop("defaults", [None])
+    return (fields_of(base) if base else {}) | fields
+
+
 def shipped(name):
-    with initialize_config_dir(str(ARCHS), version_base=None):
-        fields = dict(compose(name))
+    fields = fields_of(name)
     rules = fields["aggregate"]
     fields["aggregate"] = [
         rule if isinstance(rule, str) else lambda g, w, k=rule.order: chebyshev(g, w, k)
@@ -39,6 +45,7 @@ def shipped(name):
     return Architecture(**fields)
 
 
+@cache
 def sample(kind="plain"):
     members = random_graphs(0, (1, 2, 5, 6, 9, 12, 7, 14), continuous=kind == "continuous")
     graphs = as_graph_set([*members, clique(4), members[4]])
@@ -82,6 +89,10 @@ def assert_close(found, expected):
     torch.testing.assert_close(found, expected, rtol=1e-10, atol=1e-10)
 
 
+def flat_state(network):
+    return torch.cat([tensor.flatten() for tensor in network.state_dict().values()])
+
+
 def assert_steps_as_alone(graphs, arch, padded, **options):
     networks = networks_of(graphs, arch, **options)
     members = [2, 0, 1]
@@ -101,7 +112,7 @@ def assert_steps_as_alone(graphs, arch, padded, **options):
         gradients = [p.grad.flatten() for p in alone.parameters() if p.requires_grad]
         assert_close(trained[place], expected)
         assert_close(stack.weights[member].grad, torch.cat(gradients))
-        assert_close(stack.network(member).state_dict(), alone.state_dict())
+        assert_close(flat_state(stack.network(member)), flat_state(alone))
         assert_close(evaluated[place], alone.eval()(nodes))
 
 
@@ -156,14 +167,17 @@ def test_a_pool_scale_changes_the_heads_gradients_and_not_the_function():
     graphs = sample()
     network = networks_of(graphs, GIN, replace(RECIPE, dropout=0))[0]
     stack = NetworkStack(
-        [network, network], batcher_of(graphs, GIN), generators([0, 1]), pool_scales=[1, 0.1]
+        [network, deepcopy(network)],
+        batcher_of(graphs, GIN),
+        generators([0, 1]),
+        pool_scales=[1, 0.1],
     )
     outputs = stack(stack.batch([0, 1], [BATCHES[0]] * 2))
     outputs.sum().backward()
     plain, scaled = (stack.layout.tensors(w.grad)["heads.2.weight"] for w in stack.weights)
     assert_close(*outputs.chunk(2))
     assert_close(scaled, 0.1 * plain)
-    assert_close(stack.network(1).state_dict(), stack.network(0).state_dict())
+    assert_close(flat_state(stack.network(1)), flat_state(stack.network(0)))
 
 
 @both_paths

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from gntk_bench.architecture import Architecture
 from gntk_bench.graphs import GraphSet
-from gntk_bench.networks.loops import Rows, compiled
+from gntk_bench.networks.loops import Rows, compiled, inner
 from gntk_bench.refinement import refine
 from gntk_bench.sparse import indicator, offsets_of, owners_of
 
@@ -80,7 +80,10 @@ class ColourBatcher:
         classes = [indicator(numbers, starts[-1]) for numbers in colours]
         owners = indicator(owners_of(graphs.offsets), len(graphs))
 
-        rules, parents = [csr_array((starts[1] * len(matrices), starts[-1]))], [np.arange(starts[1])]
+        rules, parents = (
+            [csr_array((starts[1] * len(matrices), starts[-1]))],
+            [np.arange(starts[1])],
+        )
         for depth in range(arch.blocks):
             rules.append(self._quotient(matrices, firsts[depth + 1], classes[depth]))
             parents.append(colours[depth][firsts[depth + 1]])
@@ -109,7 +112,9 @@ class ColourBatcher:
         features = self._features[colours[: starts[1]]]
         return ColourBatch(features, starts, counts, parents, rules, readouts, len(which))
 
-    def _quotient(self, matrices: list[csr_array], nodes: np.ndarray, before: csr_array) -> csr_array:
+    def _quotient(
+        self, matrices: list[csr_array], nodes: np.ndarray, before: csr_array
+    ) -> csr_array:
         """The rules' rows for `nodes`, with a column for each colour of `before`."""
         parts = []
         for matrix, is_max in zip(matrices, self.is_max, strict=True):
@@ -162,7 +167,7 @@ def _cut(tables: _Tables, which: np.ndarray, pool_scale: float) -> tuple:
     return colours, starts, counts, parents, rules, readouts
 
 
-@compiled
+@inner
 def _merge(matrix: Rows, rows: np.ndarray, blocks: int, places: np.ndarray) -> tuple:
     """The sum of `rows` in each of the matrix's equal `blocks`, which share no column.
 
@@ -191,7 +196,7 @@ def _merge(matrix: Rows, rows: np.ndarray, blocks: int, places: np.ndarray) -> t
     return found[:count], sums[:count], starts
 
 
-@compiled
+@inner
 def _select(matrix: Rows, rows: np.ndarray, run: int, places: np.ndarray, factor: float) -> Rows:
     """The `run` rows from `row * run`, for each of `rows`, with column c moved to `places[c]`."""
     pointers, columns, values = matrix
@@ -221,4 +226,6 @@ def rules_into(batch: ColourBatch, depth: int) -> Rows:
 @compiled
 def readout_at(batch: ColourBatch, depth: int) -> Rows:
     pointers, columns, values = batch.readouts
-    return Rows(pointers[depth * batch.examples : (depth + 1) * batch.examples + 1], columns, values)
+    return Rows(
+        pointers[depth * batch.examples : (depth + 1) * batch.examples + 1], columns, values
+    )

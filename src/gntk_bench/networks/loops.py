@@ -23,15 +23,21 @@ class Rows(NamedTuple):
     values: ndarray
 
 
+# NumPy's error model gives NaN where Python's would raise, and a network may diverge.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+#: For functions that only compiled code calls. They are cached as part of their callers.
+inner = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+
+
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    options = {"nogil": True, "error_model": "numpy"}  # a diverged network must raise nothing
     try:
-        return numba.njit(function, cache=True, **options)
+        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
     except RuntimeError:  # neither the package's folder nor the user's cache is writable
-        return numba.njit(function, **options)
+        return numba.njit(function, nogil=True, **_OPTIONS)
 
 
-@compiled
+@inner
 def aggregate(matrix: Rows, is_max: ndarray, h: ndarray) -> ndarray:
     """`matrix @ h`. Row r has a maximum for its sum where `is_max[r % len(is_max)]`."""
     (pointers, columns, values), width = matrix, h.shape[1]
@@ -55,7 +61,7 @@ def aggregate(matrix: Rows, is_max: ndarray, h: ndarray) -> ndarray:
     return out
 
 
-@compiled
+@inner
 def aggregate_backward(
     matrix: Rows, is_max: ndarray, h: ndarray, out_gradient: ndarray, h_gradient: ndarray
 ) -> None:
@@ -84,7 +90,7 @@ def aggregate_backward(
                     h_gradient[source, j] += value * out_gradient[row, j] / ties[j]
 
 
-@compiled
+@inner
 def normalise(
     z: ndarray,
     counts: ndarray,
@@ -133,7 +139,7 @@ def normalise(
     return inverse_std
 
 
-@compiled
+@inner
 def normalise_backward(
     gradient: ndarray,
     standardised: ndarray,
@@ -167,7 +173,7 @@ def normalise_backward(
             gradient[row, j] = factor[j] * (gradient[row, j] - share * through_moments)
 
 
-@compiled
+@inner
 def rectify(z: ndarray, bias: ndarray, bias_factor: float, gain: float) -> None:
     """`z = gain * relu(z + bias_factor * bias)`. An empty `bias` is none."""
     on_bias, on_all, zero = z.dtype.type(bias_factor), z.dtype.type(gain), z.dtype.type(0)
@@ -179,7 +185,7 @@ def rectify(z: ndarray, bias: ndarray, bias_factor: float, gain: float) -> None:
             z[row, j] = zero if value < zero else on_all * value
 
 
-@compiled
+@inner
 def rectify_backward(
     gradient: ndarray, out: ndarray, bias_factor: float, gain: float, bias_gradient: ndarray
 ) -> None:
@@ -193,7 +199,7 @@ def rectify_backward(
             bias_gradient[j] += on_bias * gradient[row, j]
 
 
-@compiled
+@inner
 def head(pooled: ndarray, weight: ndarray, bias: ndarray) -> ndarray:
     """`pooled @ weight.T + bias`. An empty `bias` is none."""
     term = np.empty((len(pooled), len(weight)), pooled.dtype)
@@ -206,7 +212,7 @@ def head(pooled: ndarray, weight: ndarray, bias: ndarray) -> ndarray:
     return term
 
 
-@compiled
+@inner
 def head_backward(
     of_term: ndarray, pooled: ndarray, weight: ndarray, of_weight: ndarray, of_bias: ndarray
 ) -> ndarray:
@@ -224,7 +230,7 @@ def head_backward(
     return of_pooled
 
 
-@compiled
+@inner
 def drop(array: ndarray, mask: ndarray) -> None:
     """Multiplies `array` by `mask`, which is flat and may run on beyond it."""
     flat = array.reshape(array.size)

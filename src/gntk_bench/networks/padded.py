@@ -28,7 +28,9 @@ class PaddedBatch:
         real: which of the `networks * examples` outputs are not padding.
     """
 
-    def __init__(self, batches: Sequence[ColourBatch], batcher: ColourBatcher, layout: Layout) -> None:
+    def __init__(
+        self, batches: Sequence[ColourBatch], batcher: ColourBatcher, layout: Layout
+    ) -> None:
         self._device, self._dtype, self.is_max = batcher.device, batcher.dtype, batcher.is_max
         self.features = self._upload(pad([batch.features for batch in batches]))
         heights = [self.features.shape[1]]
@@ -36,7 +38,10 @@ class PaddedBatch:
         for depth in range(1, len(layout.blocks) + 1):
             counts = pad([x.counts[x.starts[depth] : x.starts[depth + 1]] for x in batches])
             parents = pad([x.parents[x.starts[depth] : x.starts[depth + 1]] for x in batches])
-            rules, rows = [rules_into(x, depth) for x in batches], counts.shape[1] * len(self.is_max)
+            rules, rows = (
+                [rules_into(x, depth) for x in batches],
+                counts.shape[1] * len(self.is_max),
+            )
             self.rules.append(self._diagonal(rules, rows, heights[-1]))
             self.parents.append(parents + heights[-1] * np.arange(len(batches))[:, None])
             self.counts.append(self._upload(counts[:, None]))

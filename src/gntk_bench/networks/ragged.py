@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 from gntk_bench.networks import loops
 from gntk_bench.networks.colour_batches import ColourBatch, readout_at, rules_into
 from gntk_bench.networks.layout import Layer, Layout
-from gntk_bench.networks.loops import compiled
+from gntk_bench.networks.loops import compiled, inner
 from gntk_bench.threads import map_in_threads
 
 _WEIGHT, _BIAS, _SCALE, _SHIFT = range(len(Layer._fields))
@@ -128,7 +128,7 @@ def _forward(one: Pass, flat: ndarray) -> tuple[ndarray, List, List]:
     return _read_out(one, flat, states, tape), states, tape
 
 
-@compiled
+@inner
 def _read_out(one: Pass, flat: ndarray, states: List, tape: List) -> ndarray:
     plan, masks = one.plan, one.masks
     outputs, sums = np.zeros((one.batch.examples, plan.outputs), flat.dtype), np.zeros(1, np.bool_)
@@ -171,7 +171,10 @@ def _backward(one: Pass, flat: ndarray, states: List, tape: List, of_outputs: nd
             scale = _vector(flat, layer[_SCALE])
             if len(scale):
                 inverse_std, z, counts = tape.pop()[0], tape.pop(), batch.counts[first:stop]
-                of_scale, of_shift = _vector(of_flat, layer[_SCALE]), _vector(of_flat, layer[_SHIFT])
+                of_scale, of_shift = (
+                    _vector(of_flat, layer[_SCALE]),
+                    _vector(of_flat, layer[_SHIFT]),
+                )
                 loops.normalise_backward(
                     gradient, z, out, counts, scale, inverse_std, of_scale, of_shift
                 )
@@ -195,7 +198,7 @@ def _backward(one: Pass, flat: ndarray, states: List, tape: List, of_outputs: nd
     return of_flat
 
 
-@compiled
+@inner
 def _read_out_backward(
     one: Pass,
     flat: ndarray,
@@ -226,11 +229,11 @@ def _read_out_backward(
             loops.aggregate_backward(readout, sums, h, of_pooled, of_states[depth])
 
 
-@compiled
+@inner
 def _vector(flat: ndarray, place: ndarray) -> ndarray:
     return flat[place[0] : place[1]]
 
 
-@compiled
+@inner
 def _matrix(flat: ndarray, place: ndarray, columns: int) -> ndarray:
     return _vector(flat, place).reshape((place[1] - place[0]) // columns, columns)

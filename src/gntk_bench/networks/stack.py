@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +33,7 @@ class NetworkStack(nn.Module):
     Each has one flat parameter, which gets a gradient only from a batch that it is a member of.
 
     Args:
-        networks: `GraphNetwork`s of the batcher's architecture, or `Centred` ones; left unchanged.
+        networks: `GraphNetwork`s of the batcher's architecture, or `Centred` ones.
         generators: each network's source of dropout masks, on the CPU.
         pool_scales: for each network, a factor on its pooled states. Its heads' weights are held
             divided by that, so the function is the same and only the optimiser's steps differ.
@@ -108,8 +107,8 @@ class NetworkStack(nn.Module):
         return [self.weights[member].detach(), self.statistics[member]]
 
     def network(self, member: int) -> nn.Module:
-        """An ordinary network, like the one given, with the member's present weights."""
-        network = deepcopy(self._networks[member]).to(self.statistics)
+        """The ordinary network that was given, brought up to date with its weights here."""
+        network = self._networks[member].to(self.statistics)
         trainable = _trainable(network)
         with torch.no_grad():
             weights = self.layout.tensors(self.weights[member].clone())
@@ -122,6 +121,7 @@ class NetworkStack(nn.Module):
             for buffer in trainable.buffers():
                 if not buffer.is_floating_point():
                     buffer += self._batches_tracked[member]
+        self._batches_tracked[member] = 0
         return network
 
     def _flatten(self, network: nn.Module, pool_scale: float) -> torch.Tensor:

@@ -192,7 +192,7 @@ class TrainingModule(pl.LightningModule):
             averages += self._averages[member]
             states += state
         # The horizon is never more than a tenth of the steps so far, so the start is forgotten.
-        horizon = max(1, min(self._horizon, self.global_step / 10))
+        horizon = max(1, min(self._horizon, (self.global_step + 1) / 10))
         torch._foreach_lerp_(averages, states, 1 / horizon)
 
     @contextmanager

@@ -25,7 +25,9 @@ class Scorer:
         given = {member: which for member, which in positions.items() if which is not None}
         self._model, self._batches = model, []
         for start in range(0, max(map(len, given.values()), default=0), SCORING_BATCH):
-            parts = {k: x[start : start + SCORING_BATCH] for k, x in given.items() if len(x) > start}
+            parts = {
+                k: x[start : start + SCORING_BATCH] for k, x in given.items() if len(x) > start
+            }
             batch = model.batch(list(parts), list(parts.values()))
             self._batches.append((batch, {member: len(part) for member, part in parts.items()}))
 
