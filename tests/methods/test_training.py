@@ -111,7 +111,12 @@ def test_no_bit_of_a_network_depends_on_its_stack(task, targets, stack_sizes):
     recipe = replace(DEFAULT, dropout=0.3, weight_decay=0.1, learning_rate=0.05, width=7)
     noise = np.random.default_rng(0).permutation(targets)
     lessons = [lesson(0, noise, last_epoch=2), lesson(1, noise), lesson(2, targets, last_epoch=12)]
-    together = run(lessons, recipe, task, gradient_clip_val=0.1)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)  # so that the networks also run side by side
+    try:
+        together = run(lessons, recipe, task, gradient_clip_val=0.1)
+    finally:
+        torch.set_num_threads(threads)
     assert stack_sizes == [3]
     assert len({trained.steps for trained in together}) == 3
     for one, trained in zip(lessons, together, strict=True):
@@ -139,6 +144,12 @@ def test_a_twin_that_diverges_is_flagged_and_harms_no_other():
     assert first.curves["train_loss"][-1] < first.curves["train_loss"][0]
     assert_same(last, *run(lessons[2:]))
     assert_same(last, *run(lessons[2:], stacked=False), tolerance=1e-9)
+
+
+def test_a_loss_that_explodes_has_diverged_even_if_it_stays_finite():
+    (trained,) = run([lesson()], replace(DEFAULT, learning_rate=1e3, epochs=2))
+    assert np.isfinite(trained.curves["train_loss"]).all()
+    assert trained.diverged
 
 
 def test_a_factorisation_that_meets_a_nan_is_a_divergence():

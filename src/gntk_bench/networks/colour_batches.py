@@ -212,20 +212,3 @@ def _select(matrix: Rows, rows: np.ndarray, run: int, places: np.ndarray, factor
             moved[count], kept[count] = places[columns[entry]], factor * values[entry]
             count += 1
     return Rows(starts, moved, kept)
-
-
-@compiled
-def rules_into(batch: ColourBatch, depth: int) -> Rows:
-    """The rows of `batch.rules` that belong to the colours at `depth`."""
-    pointers, columns, values = batch.rules
-    run = (len(pointers) - 1) // len(batch.counts)
-    first, stop = batch.starts[depth] * run, batch.starts[depth + 1] * run
-    return Rows(pointers[first : stop + 1], columns, values)
-
-
-@compiled
-def readout_at(batch: ColourBatch, depth: int) -> Rows:
-    pointers, columns, values = batch.readouts
-    return Rows(
-        pointers[depth * batch.examples : (depth + 1) * batch.examples + 1], columns, values
-    )

@@ -17,9 +17,9 @@ from numpy import ndarray
 from threadpoolctl import ThreadpoolController
 
 from gntk_bench.networks import loops
-from gntk_bench.networks.colour_batches import ColourBatch, readout_at, rules_into
+from gntk_bench.networks.colour_batches import ColourBatch
 from gntk_bench.networks.layout import Layer, Layout
-from gntk_bench.networks.loops import compiled, inner
+from gntk_bench.networks.loops import Rows, compiled, inner
 from gntk_bench.threads import map_in_threads
 
 _WEIGHT, _BIAS, _SCALE, _SHIFT = range(len(Layer._fields))
@@ -96,14 +96,14 @@ def _blas() -> ThreadpoolController:
 
 @compiled
 def _forward(one: Pass, flat: ndarray) -> tuple[ndarray, List, List]:
-    """The outputs; and, for `_backward`, the state at each depth and a tape of what else it needs."""
+    """The outputs; and, for `_backward`, each depth's state and a tape of what else it needs."""
     plan, batch = one.plan, one.batch
     h, eps = batch.features, _vector(flat, plan.eps)
     states, tape = List(), List()
     states.append(h)
     for block in range(len(plan.layers)):
         first, stop = batch.starts[block + 1], batch.starts[block + 2]
-        parts = loops.aggregate(rules_into(batch, block + 1), plan.is_max, h)
+        parts = loops.aggregate(_rules_into(batch, block + 1), plan.is_max, h)
         parts = parts.reshape(stop - first, len(plan.is_max) * h.shape[1])
         if len(eps):
             for row, parent in enumerate(batch.parents[first:stop]):
@@ -137,7 +137,7 @@ def _read_out(one: Pass, flat: ndarray, states: List, tape: List) -> ndarray:
         weight = _matrix(flat, head[_WEIGHT], h.shape[1])
         if not len(weight):
             continue
-        pooled = loops.aggregate(readout_at(one.batch, depth), sums, h)
+        pooled = loops.aggregate(_readout_at(one.batch, depth), sums, h)
         if len(masks) and plan.outputs == 1:
             loops.drop(pooled, masks)
             masks = masks[pooled.size :]
@@ -194,7 +194,7 @@ def _backward(one: Pass, flat: ndarray, states: List, tape: List, of_outputs: nd
                     of_h[parent, j] += gradient[row, j] * eps[block]
         if block:
             of_parts = gradient.reshape(len(gradient) * len(plan.is_max), h.shape[1])
-            loops.aggregate_backward(rules_into(batch, block + 1), plan.is_max, h, of_parts, of_h)
+            loops.aggregate_backward(_rules_into(batch, block + 1), plan.is_max, h, of_parts, of_h)
     return of_flat
 
 
@@ -225,7 +225,7 @@ def _read_out_backward(
             loops.drop(of_pooled, masks[-pooled.size :])
             masks = masks[: -pooled.size]
         if depth:
-            readout = readout_at(one.batch, depth)
+            readout = _readout_at(one.batch, depth)
             loops.aggregate_backward(readout, sums, h, of_pooled, of_states[depth])
 
 
@@ -237,3 +237,20 @@ def _vector(flat: ndarray, place: ndarray) -> ndarray:
 @inner
 def _matrix(flat: ndarray, place: ndarray, columns: int) -> ndarray:
     return _vector(flat, place).reshape((place[1] - place[0]) // columns, columns)
+
+
+@inner
+def _rules_into(batch: ColourBatch, depth: int) -> Rows:
+    """The rows of `batch.rules` that belong to the colours at `depth`."""
+    pointers, columns, values = batch.rules
+    run = (len(pointers) - 1) // len(batch.counts)
+    first, stop = batch.starts[depth] * run, batch.starts[depth + 1] * run
+    return Rows(pointers[first : stop + 1], columns, values)
+
+
+@inner
+def _readout_at(batch: ColourBatch, depth: int) -> Rows:
+    pointers, columns, values = batch.readouts
+    return Rows(
+        pointers[depth * batch.examples : (depth + 1) * batch.examples + 1], columns, values
+    )

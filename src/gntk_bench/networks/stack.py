@@ -12,7 +12,8 @@ from torch.nn.utils import parameters_to_vector
 from gntk_bench.networks.colour_batches import ColourBatch, ColourBatcher
 from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.layout import Layout, running_statistics
-from gntk_bench.networks.padded import PaddedBatch, pad, padded_pass
+from gntk_bench.networks.padded import padded_pass
+from gntk_bench.networks.padded_batches import PaddedBatch, pad
 from gntk_bench.networks.ragged import Pass, Plan, RaggedPasses
 from gntk_bench.networks.twin import Centred
 

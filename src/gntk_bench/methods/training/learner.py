@@ -13,6 +13,8 @@ from gntk_bench.methods.training.losses import cross_entropy, squared_loss
 from gntk_bench.methods.training.schedule import Schedule, learning_rate
 from gntk_bench.networks.recipe import Recipe
 
+_EXPLOSION = 100  # times the first batch's loss, or times 1 if that was less
+
 
 class Learner:
     """Holds all that depends on one lesson's labels, and sees nothing of any other lesson.
@@ -86,6 +88,12 @@ class Learner:
 
     def diverge(self, steps: int) -> None:
         self.diverged, self._steps = True, steps
+
+    def check_for_explosion(self, first_loss: float) -> None:
+        """Once training is over. Under batch norm even an absurd rate leaves the loss finite."""
+        losses = self.curves["train_loss"]
+        if losses and losses[-1] > _EXPLOSION * max(first_loss, 1):
+            self.diverged = True
 
     def finished(self, *, patient: bool) -> bool:
         """Whether to stop. If `patient`, a plateau is no reason to."""

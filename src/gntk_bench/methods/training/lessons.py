@@ -36,7 +36,7 @@ class Lesson:
 
 @dataclass(frozen=True, kw_only=True)
 class Trained:
-    """A network and its history. An epoch in which it diverged is left out of the history.
+    """A network and its history, which leaves out an epoch that gave NaN or infinity.
 
     Attributes:
         network: in evaluation mode, on the device, with the weights of `epoch`.
@@ -48,8 +48,8 @@ class Trained:
         epoch: counted from 1: the best on the validation examples, or without them the last.
         converged: false if it diverged, or was still improving when its budget ended. Without
             validation that is judged from the training loss; see `has_converged` for another way.
-        diverged: its loss or scores stopped being finite. Unless validation had kept earlier
-            weights, the network is of no use.
+        diverged: its loss or weights stopped being finite, or its loss ended far above where it
+            began. Unless validation had kept earlier weights, the network is of no use.
     """
 
     network: nn.Module

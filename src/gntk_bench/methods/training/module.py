@@ -63,7 +63,9 @@ class TrainingModule(pl.LightningModule):
         self._horizon = 0 if schedule.descent else recipe.average_over * schedule.steps
         self._averages: dict[int, list[torch.Tensor]] = {}
         self._losses = torch.zeros(len(learners), dtype=torch.float64, device=settings.device)
+        self._first_losses: torch.Tensor | None = None
         self._batches = 0
+        self._whole: Step | None = None  # full-batch descent repeats its batch
         self._activate(dict(enumerate(learners)))
 
     def fit(self) -> None:
@@ -76,6 +78,9 @@ class TrainingModule(pl.LightningModule):
                 raise
             self._learners[0].diverge(self.global_step)
         self.to(self.settings.device)  # Lightning leaves it on the CPU
+        if self._first_losses is not None:
+            for learner, loss in zip(self._learners, self._first_losses.tolist(), strict=True):
+                learner.check_for_explosion(loss)
         for member, learner in enumerate(self._learners):
             if kept := learner.best_state or self._averages.get(member):
                 torch._foreach_copy_(self.model.state_of(member), kept)
@@ -83,7 +88,7 @@ class TrainingModule(pl.LightningModule):
     def draw_step(self) -> Step:
         if self.schedule.batch_size is not None:
             return Step(self)
-        self._whole: Step | None = self._whole or Step(self)
+        self._whole = self._whole or Step(self)
         return self._whole
 
     def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
@@ -106,6 +111,8 @@ class TrainingModule(pl.LightningModule):
         outputs = self._outputs(step.inputs)
         losses = self._learners[0].loss(outputs, step.targets) * step.weights
         self._losses.index_add_(0, step.members, losses.detach().double())
+        if self._first_losses is None:
+            self._first_losses = self._losses.clone()
         self._batches += 1
         return losses.sum()
 
