@@ -55,9 +55,17 @@ def main() -> None:
     device = resolve_device("cuda")
     print(f"{device_name(device)}, torch {torch.__version__}, triton {triton.__version__}")
     if not options.no_tests:
-        tests = ["tests/kernels/test_backends.py", "tests/methods", "-q", "-k", "cuda or gpu"]
+        tests = [
+            "tests/kernels/test_backends.py",
+            "tests/methods",
+            "tests/networks",
+            "-q",
+            "-k",
+            "cuda or gpu",
+        ]
         subprocess.run([sys.executable, "-m", "pytest", *tests], check=True)
-    print("training:", ", ".join(f"{k} {v:.3g}" for k, v in training.measure(device, 5).items()))
+    figures = ", ".join(f"{k} {v:.3g}" for k, v in training.measure(device).items())
+    print(f"training {training.NETWORKS} networks: {figures} (the target speed-up is 10)")
     rows = [measure(workload) for workload in TARGETS + WHOLE_SETS]
     print(tabulate(rows, "keys", "github", floatfmt=".3g"))
 

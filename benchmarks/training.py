@@ -1,4 +1,4 @@
-"""A GIN training step through Lightning, against a plain PyG loop for the same network."""
+"""A step of 30 stacked GINs through Lightning, against a plain PyG loop for one of them."""
 
 import argparse
 import statistics
@@ -18,7 +18,8 @@ from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.recipe import Recipe
 
 GIN = Architecture(blocks=4, mlp_layers=2, aggregate="sum", jumping_knowledge=True)
-RECIPE = Recipe(epochs=4, steps_per_epoch=50, halve_every=50)
+RECIPE = Recipe(epochs=1, steps_per_epoch=200)
+NETWORKS = 30
 
 
 class PlainGIN(nn.Module):
@@ -85,23 +86,23 @@ def train_plainly(data: list[Data], device: torch.device) -> None:
         optimizer.step()
 
 
-def measure(device: torch.device, repeats: int = 11) -> dict[str, float]:
-    """Medians over alternating runs, with building the network and the Trainer included."""
+def measure(device: torch.device, repeats: int = 3) -> dict[str, float]:
+    """One network's step, with building it included: medians over alternating runs."""
     graphs = load("IMDBBINARY").graphs
     data, steps = to_pyg(graphs, torch.float32), RECIPE.epochs * RECIPE.steps_per_epoch
 
     def ours() -> float:
         settings = {"recipe": RECIPE, "trainer.accelerator": device.type, "protocol": "paper"}
-        result = compare(graphs, ["gnn"], arch=GIN, folds=2, settings=settings).results["gnn"]
+        result = compare(graphs, ["gnn"], arch=GIN, folds=NETWORKS, settings=settings).results[
+            "gnn"
+        ]
         return result.seconds["select"] / len(result.folds)
 
     rounds = [(ours(), timed(lambda: train_plainly(data, device))[0]) for _ in range(repeats + 1)]
     rounds = rounds[1:]
     found = {
         name: 1000 * statistics.median(seconds) / steps
-        for name, seconds in zip(
-            ("lightning_ms", "plain_ms"), zip(*rounds, strict=True), strict=True
-        )
+        for name, seconds in zip(("stacked_ms", "plain_ms"), zip(*rounds, strict=True), strict=True)
     }
     return found | {
         "speed-up": statistics.median(plain / ours for ours, plain in rounds),

@@ -6,6 +6,7 @@ python lightning_script.py MUTAG.txt
 import sys
 
 import pytorch_lightning as pl
+import torch
 from pytorch_lightning.loggers import CSVLogger
 from sklearn.model_selection import train_test_split
 
@@ -19,7 +20,15 @@ def main(path: str) -> None:
     split = GraphSplit(graphs, Architecture(mlp_layers=2, jumping_knowledge=True), train, test)
 
     module, baseline = GNNModule(split), KernelBaseline(split)
-    trainer = pl.Trainer(max_epochs=20, devices=1, logger=CSVLogger("logs"), callbacks=[baseline])
+    if torch.backends.mps.is_available():  # which Lightning's `auto` would take
+        print("Apple's MPS has no sparse products, so this runs on the CPU.")
+    trainer = pl.Trainer(
+        accelerator="cuda" if torch.cuda.is_available() else "cpu",
+        devices=1,
+        max_epochs=20,
+        logger=CSVLogger("logs"),
+        callbacks=[baseline],
+    )
     trainer.fit(module, split)
     trainer.test(module, split)
     print(baseline.metrics)

@@ -1,4 +1,5 @@
 import gc
+import logging
 import os
 from contextlib import suppress
 from functools import cache
@@ -72,6 +73,10 @@ def _isolated(monkeypatch, tmp_path):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("GNTK_BENCH_MIRROR", "unset://")
+    level, handlers = logging.root.level, logging.root.handlers[:]
+    yield
+    logging.root.setLevel(level)  # Hydra's would go on writing to this test's closed streams
+    logging.root.handlers = handlers
 
 
 @pytest.fixture

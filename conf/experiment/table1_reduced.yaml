@@ -1,5 +1,8 @@
 # @package _global_
 # table1, with 400 steps a training and 13 values of C.
+defaults:
+  - override /recipe: short
+
 protocol:
   grid_size: 13
 

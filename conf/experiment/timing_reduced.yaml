@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: imdb_binary
   - override /protocol: paper
+  - override /recipe: short
 
 cache:
   enabled: false

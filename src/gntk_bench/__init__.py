@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from gntk_bench.kernels.gntk import gntk
     from gntk_bench.networks.recipe import Recipe
     from gntk_bench.results import Result
-    from gntk_bench.scripting import GNNModule, GraphSplit, KernelBaseline
+    from gntk_bench.scripting.baseline import KernelBaseline
+    from gntk_bench.scripting.module import GNNModule
+    from gntk_bench.scripting.split import GraphSplit
 
 __all__ = [
     "Architecture",
@@ -35,7 +37,9 @@ _HOMES = {
     "gntk": "kernels.gntk",
     "load_graphs": "data.load",
     **dict.fromkeys(("GNTKClassifier", "GNTKRegressor", "GNTKTransformer"), "estimators"),
-    **dict.fromkeys(("GNNModule", "GraphSplit", "KernelBaseline"), "scripting"),
+    "GNNModule": "scripting.module",
+    "GraphSplit": "scripting.split",
+    "KernelBaseline": "scripting.baseline",
     **dict.fromkeys(("Comparison", "compare"), "comparison.compare"),
     "Result": "results",
     "Recipe": "networks.recipe",

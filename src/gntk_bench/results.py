@@ -138,7 +138,9 @@ class FoldResult(Record):
     test: list[int]
     labels: list[Any]
     predictions: list[Any]
-    curves: dict[str, list[float]]
+    curves: dict[str, list[float | None]]
+    converged: bool | None = None
+    steps: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,8 +149,11 @@ class Result(Finished):
 
     Attributes:
         metric: the one that selection went by.
-        families: each family's settings, and its best `score` in selection.
+        families: each family's settings, and its best `score` in selection; None if it diverged.
         bound, bound_seconds: Theorem 4.1's term, and its cost, which is no part of `seconds`.
+        converged: for a network, false if in some fold it was still improving at its budget's end.
+        steps: the most that a fold's network took.
+        budget_key: the config key to raise, where it has not converged.
 
     Example:
         >>> from gntk_bench import compare
@@ -166,7 +171,17 @@ class Result(Finished):
     families: list[dict[str, Any]]
     bound: dict[str, float] | None
     bound_seconds: float | None = None
+    converged: bool | None = None
+    steps: int | None = None
+    budget_key: str | None = None
     folds: list[FoldResult] = field(repr=False)
+
+    @property
+    def warning(self) -> str | None:
+        """Why a network's score may not be what it can do."""
+        if self.converged is not False:
+            return None
+        return f"not converged: raise {self.budget_key}" if self.budget_key else "diverged"
 
     @property
     def score(self) -> float:

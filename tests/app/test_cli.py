@@ -10,7 +10,7 @@ import torch
 import yaml
 
 from gntk_bench import Architecture
-from gntk_bench.app.schema import ArchConfig
+from gntk_bench.app.schema import ArchConfig, RecipeConfig
 from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.evaluation.log import STAGES
 from gntk_bench.networks.recipe import Recipe
@@ -57,7 +57,26 @@ def test_mlflow_mirrors_each_job_under_one_parent(sweep):
         assert run.data.metrics["seconds.total"] == result["seconds"]["total"]
         curves = {name for name in run.data.metrics if name.startswith("curve.")}
         learns = result["params"]["method"] == "gnn"
-        assert curves == ({"curve.train_loss", "curve.validation_accuracy"} if learns else set())
+        assert curves == (
+            {"curve.train_loss", "curve.validation_loss", "curve.validation_accuracy"}
+            if learns
+            else set()
+        )
+
+
+def test_a_network_that_has_not_converged_says_so_everywhere(sweep):
+    advice = "not converged: raise recipe.epochs"
+    assert sweep.err.count(advice) == 3
+    assert re.search(r"gin +nested +[\d.]+ ± [\d.]+! ", sweep.out)
+    assert f"! gnn gin on motifs: {advice}." in sweep.out
+    network, kernel = (run.data for run in sweep.runs[1:3])
+    assert (network.metrics["converged"], network.metrics["steps"]) == (0, 6)
+    assert network.tags["warning"] == advice
+    assert "raise recipe.epochs" in network.tags["mlflow.note.content"]
+    assert "converged" not in kernel.metrics
+    (report,) = sweep.folder.glob("multirun/*/*/report")
+    for name in ("scores-1", "matched"):
+        assert advice in (report / f"tables/{name}.md").read_text()
 
 
 def test_help_imports_nothing_heavy():
@@ -72,7 +91,9 @@ def test_help_imports_nothing_heavy():
 
 def test_the_configs_defaults_are_the_librarys():
     assert asdict(ArchConfig()) == asdict(Architecture())
-    assert yaml.safe_load((CONFIG_FOLDER / "recipe/default.yaml").read_text()) == asdict(Recipe())
+    optional = {key: value for key, value in asdict(RecipeConfig()).items() if value != "???"}
+    assert optional.items() < asdict(Recipe()).items()
+    assert yaml.safe_load((CONFIG_FOLDER / "recipe/short.yaml").read_text()) == asdict(Recipe())
 
 
 def test_the_quickstart_sweeps_without_a_flag(command):
@@ -126,6 +147,7 @@ def test_check_fails_where_the_twin_does_not_converge(command, monkeypatch):
         ("recipe.dropout=1.5", "recipe.dropout"),
         ("classifier.smallest=-1", "classifier.smallest"),
         ("+search.depth=[1]", "search depth"),
+        ("+search.dropout=[0,2]", "recipe.dropout"),
         ("dataset=file", "dataset.path required"),
         ("dataset=file dataset.path=absent.txt", "absent.txt"),
         ("dataset.graphs=9", "class only 3 graphs protocol.folds"),

@@ -11,9 +11,11 @@ from unittest import mock
 import hydra
 import numpy as np
 import pytest
+import pytorch_lightning as pl
+import torch
 from hydra.utils import instantiate
 
-from gntk_bench import Architecture, GraphSplit, gntk
+from gntk_bench import Architecture, GNNModule, GraphSplit, gntk
 from gntk_bench.comparison import settings
 from gntk_bench.comparison.targets import architecture
 from gntk_bench.config_folder import CONFIG_FOLDER
@@ -21,6 +23,7 @@ from gntk_bench.data.motifs import MotifSource
 from gntk_bench.errors import InputError
 from tests.app.conftest import SMALL
 
+QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -82,12 +85,26 @@ def test_other_apps_see_no_unprefixed_group_and_import_nothing_heavy(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_users_lightning_script_logs_the_kernel_beside_the_network(script, tmp_path, shared):
-    script("lightning_script.py", shared / "data/paper/MUTAG/MUTAG.txt")
+def test_a_users_lightning_script_logs_the_kernel_beside_the_network_on_a_mac(
+    script, tmp_path, shared, monkeypatch
+):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(pl.accelerators.MPSAccelerator, "is_available", staticmethod(lambda: True))
+    assert "on the CPU" in script("lightning_script.py", shared / "data/paper/MUTAG/MUTAG.txt")
     with next(tmp_path.rglob("metrics.csv")).open() as file:
         logged = {k: float(v) for row in csv.DictReader(file) for k, v in row.items() if v}
     assert min(logged["gntk/accuracy"], logged["network/accuracy"]) > 0.7  # 2 in 3 share a class
     assert min(logged["gntk/seconds"], logged["network/seconds"], logged["train_loss"]) > 0
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("precision", [64, "bf16-mixed"])
+def test_a_users_trainer_may_have_any_precision(precision):
+    split = GraphSplit(MotifSource(120).load().graphs, Architecture(), range(40), range(40, 120))
+    module, trainer = GNNModule(split), pl.Trainer(max_epochs=3, precision=precision, **QUIET)
+    trainer.fit(module, split)
+    assert module.losses[-1] < module.losses[0]
+    assert trainer.test(module, split, verbose=False)[0]["network/roc_auc"] > 0.5
 
 
 def test_a_split_refuses_test_graphs_that_it_trains_on():

@@ -9,6 +9,7 @@ from gntk_bench.app.interrupts import Interrupted
 from gntk_bench.app.tracking.store import Store
 from gntk_bench.app.workspace import Workspace
 from gntk_bench.evaluation import checkpoint
+from gntk_bench.evaluation.evaluator import Evaluator
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.records import Tally
 from gntk_bench.kernels import cache
@@ -110,6 +111,16 @@ def stop_at(monkeypatch, owner, name, call, error):
         return real(*arguments)
 
     monkeypatch.setattr(owner, name, stopping)
+
+
+def test_networks_stopped_between_folds_resume_to_the_same_result(command, monkeypatch):
+    """The first fold's network is kept, so the others train in a smaller stack than before."""
+    monkeypatch.setattr(checkpoint, "_WORK_PER_WRITE", 0)
+    stop_at(monkeypatch, Evaluator, "predict", 2, RuntimeError())
+    assert command("method=gnn", *SMALL).status != 0
+    (resumed,) = command("method=gnn", *SMALL).results
+    assert resumed["resumed"]
+    assert outcome(resumed) == outcome(command("method=gnn", "force=true", *SMALL).results[-1])
 
 
 def test_a_job_stopped_between_kernel_passes_counts_its_own_as_its_time(

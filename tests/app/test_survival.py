@@ -10,7 +10,9 @@ from gntk_bench.evaluation.checkpoint import Checkpoint
 from gntk_bench.methods.network_learner import NetworkLearner
 from tests.app.conftest import SMALL, outcome, wait_until
 
-FOUR_JOBS = "-m", "method=gntk,gnn", "arch=gin,gcn", *SMALL, "recipe.steps_per_epoch=8"
+# Ten networks make a stack, and a checkpoint follows each stack.
+IN_THREE_STACKS = "recipe=short", "protocol.inner_folds=10", "recipe.steps_per_epoch=8"
+FOUR_JOBS = "-m", "method=gntk,gnn", "arch=gin,gcn", *SMALL, *IN_THREE_STACKS
 SLOW_KERNEL = "dataset.graphs=1000", "protocol.folds=2", "classifier=ridge", "backend=torch"
 
 
@@ -28,17 +30,15 @@ def test_a_sweep_killed_after_two_of_four_jobs_does_only_what_is_missing(
     launch, command, tmp_path, monkeypatch
 ):
     running = launch(*FOUR_JOBS)
-    wait_until(lambda: trained_splits(tmp_path) >= 3, running)
+    wait_until(lambda: trained_splits(tmp_path), running)
     killed = running.stop(signal.SIGKILL)
     finished, saved = len(killed.results), trained_splits(tmp_path)
     assert (finished, statuses(killed)) == (2, ["RUNNING", "FINISHED", "FINISHED", "RUNNING"])
 
     trainings, train = [], NetworkLearner._train
-    monkeypatch.setattr(
-        NetworkLearner, "_train", lambda *a, **k: trainings.append(1) or train(*a, **k)
-    )
+    monkeypatch.setattr(NetworkLearner, "_train", lambda *a: trainings.extend(a[-1]) or train(*a))
     again = command(*FOUR_JOBS)
-    assert len(trainings) == 2 * (1 + 9 + 3) - saved  # a warm-up, inner splits and refits
+    assert len(trainings) == 2 * (1 + 30 + 3) - saved  # a warm-up, inner splits and refits
     assert again.err.count("already finished, so skipped") == 2
     assert statuses(again) == ["KILLED", *["FINISHED"] * 2, "KILLED", *["FINISHED"] * 3]
     resumed = again.results[2:]
@@ -76,7 +76,7 @@ def test_a_job_killed_in_its_kernel_computes_only_the_missing_tiles(
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_during_training_closes_the_runs_and_fails(launch, tmp_path, number):
-    running = launch("-m", "method=gnn", *SMALL, "recipe.steps_per_epoch=40")
+    running = launch("-m", "method=gnn", *SMALL, *IN_THREE_STACKS, "recipe.epochs=20")
     wait_until(lambda: trained_splits(tmp_path), running)
     done = running.stop(number)
     assert (done.status, statuses(done)) == (128 + number, ["KILLED", "KILLED"])

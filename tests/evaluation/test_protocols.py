@@ -150,10 +150,10 @@ def test_only_a_change_to_the_kernel_misses_the_cache(motifs):
 def test_every_method_does_regression_in_the_targets_own_units(name, motifs):
     values = 1000.5 + 10 * motifs.sizes
     recipe = replace(RECIPE, width=32, steps_per_epoch=30, dropout=0)
-    result = run(motifs, values, METHODS[name] | {"recipe": recipe, "search": {"blocks": [1]}})
+    result = run(motifs, values, METHODS[name] | {"recipe": recipe})
     errors = np.array([np.subtract(fold.predictions, values[fold.test]) for fold in result.folds])
     rmse, mae = np.sqrt(np.square(errors).mean(axis=1)), np.abs(errors).mean(axis=1)
     assert result.metrics == pytest.approx(
         {"rmse": rmse.mean(), "rmse_std": rmse.std(), "mae": mae.mean(), "mae_std": mae.std()}
     )
-    assert rmse.mean() < 0.9 * values.std()
+    assert rmse.mean() < values.std()

@@ -8,7 +8,7 @@ from gntk_bench import Architecture, gntk
 from gntk_bench.data.motifs import MotifSource
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.records import Candidate, Problem
-from gntk_bench.evaluation.tasks import TaskOptions, accuracy
+from gntk_bench.evaluation.tasks import TaskOptions, accuracy, roc_auc
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.methods.gnn import GNNMethod
 from gntk_bench.methods.search import Search
@@ -49,7 +49,7 @@ def test_sum_learns_the_motifs_where_mean_and_max_learn_only_the_size(device, ag
     is_large = (learner.graphs.sizes > 13).astype(int)
     problem = replace(problem, targets=is_large[problem.train])
     scores = fit(learner, {"epoch": RECIPE.epochs}, problem).predict(problem.test)
-    assert accuracy(is_large[problem.test], scores) > 0.8
+    assert roc_auc(is_large[problem.test], scores[:, :2]) > 0.95
 
 
 def test_refitting_to_an_epoch_gives_the_network_that_the_search_saw_there():

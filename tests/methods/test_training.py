@@ -2,19 +2,17 @@ import os
 import signal
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 import pytest
 import pytorch_lightning as pl
 import torch
-from omegaconf import OmegaConf
 from pytorch_lightning.callbacks import EarlyStopping, LambdaCallback, ModelCheckpoint
 from pytorch_lightning.loggers import CSVLogger
-from scipy.sparse import csr_array
 from torch import nn
 
 from gntk_bench import Architecture
+from gntk_bench.comparison.settings import compose
 from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.errors import InputError
 from gntk_bench.evaluation.tasks import Task
@@ -32,6 +30,7 @@ from gntk_bench.networks.colour_batches import ColourBatcher
 from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.networks.twin import Centred
+from gntk_bench.readout import readout_of
 from tests.samples import random_graphs
 
 CPU = torch.device("cpu")
@@ -43,7 +42,7 @@ CLASSIFY, REGRESS = Task((0, 1), "accuracy"), Task(None, "rmse")
 
 
 def shipped(name):
-    return Recipe(**OmegaConf.load(Path(__file__).parents[2] / "conf" / "recipe" / f"{name}.yaml"))
+    return Recipe(**compose({"recipe": name})["recipe"])
 
 
 SHORT = Recipe(width=8, epochs=3, steps_per_epoch=4, halve_every=1, batch_size=8)
@@ -65,9 +64,7 @@ def lesson(seed=0, targets=CLASSES, validated=True, **fields):
 def batcher_of(stacked, dtype=torch.float32):
     if not stacked:
         return Batcher(GRAPHS, ARCH, CPU, dtype)
-    nodes = np.arange(GRAPHS.offsets[-1])
-    readout = csr_array((ARCH.pooling_weights(GRAPHS), nodes, GRAPHS.offsets))
-    return ColourBatcher(GRAPHS, ARCH, readout, CPU, dtype)
+    return ColourBatcher(GRAPHS, ARCH, readout_of(GRAPHS, ARCH), CPU, dtype)
 
 
 def start(lessons, recipe=SHORT, task=CLASSIFY, stacked=True, **arguments):

@@ -1,15 +1,15 @@
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from omegaconf import OmegaConf
 from scipy.sparse import csr_array
 
 from gntk_bench import Architecture
+from gntk_bench.comparison.settings import compose, options_of
+from gntk_bench.comparison.targets import architecture
 from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.networks.batches import Batcher
 from gntk_bench.networks.colour_batches import ColourBatcher
@@ -17,11 +17,10 @@ from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.networks.stack import NetworkStack
 from gntk_bench.networks.twin import Centred
-from gntk_bench.propagation import chebyshev
+from gntk_bench.readout import readout_of
 from tests.samples import clique, random_graphs
 
 CPU = torch.device("cpu")
-ARCHS = Path(__file__).parents[2] / "conf" / "arch"
 GIN = Architecture(blocks=4, mlp_layers=2, jumping_knowledge=True)
 RECIPE = Recipe(width=6)
 BATCHES = [np.array([0, 3, 4, 7, 9]), np.array([8, 2, 6]), np.array([9, 1, 5, 4])]
@@ -29,20 +28,8 @@ BATCHES = [np.array([0, 3, 4, 7, 9]), np.array([8, 2, 6]), np.array([9, 1, 5, 4]
 both_paths = pytest.mark.parametrize("padded", [False, True], ids=["ragged", "padded"])
 
 
-def fields_of(name):
-    fields = dict(OmegaConf.load(ARCHS / f"{name}.yaml"))
-    base, *_ = fields.pop("defaults", [None])
-    return (fields_of(base) if base else {}) | fields
-
-
 def shipped(name):
-    fields = fields_of(name)
-    rules = fields["aggregate"]
-    fields["aggregate"] = [
-        rule if isinstance(rule, str) else lambda g, w, k=rule.order: chebyshev(g, w, k)
-        for rule in ([rules] if isinstance(rules, str) else rules)
-    ]
-    return Architecture(**fields)
+    return architecture(**compose({"arch": name})["arch"])
 
 
 @cache
@@ -65,9 +52,7 @@ def sample(kind="plain"):
 
 
 def batcher_of(graphs, arch, dtype=torch.float64):
-    nodes = np.arange(graphs.offsets[-1])
-    readout = csr_array((arch.pooling_weights(graphs), nodes, graphs.offsets))
-    return ColourBatcher(graphs, arch, readout, CPU, dtype)
+    return ColourBatcher(graphs, arch, readout_of(graphs, arch), CPU, dtype)
 
 
 def networks_of(graphs, arch, recipe=RECIPE, outputs=3, twin=False):
@@ -118,7 +103,7 @@ def assert_steps_as_alone(graphs, arch, padded, **options):
 
 @both_paths
 @pytest.mark.parametrize("kind", ["plain", "edge labels", "continuous", "weighted and directed"])
-@pytest.mark.parametrize("name", sorted(path.stem for path in ARCHS.glob("*.yaml")))
+@pytest.mark.parametrize("name", options_of("arch"))
 def test_a_stacked_step_is_each_networks_own_step_on_nodes(name, kind, padded):
     assert_steps_as_alone(sample(kind), shipped(name), padded)
 

@@ -35,7 +35,8 @@ def stored(tmp_path):
 @pytest.fixture
 def again(stored, command, tmp_path):
     def run(name, *more):
-        done = command(*JOBS[name].split(), *more, f"hydra.run.dir=again/{name}")
+        # The release's default recipe now goes by this name.
+        done = command("recipe=short", *JOBS[name].split(), *more, f"hydra.run.dir=again/{name}")
         assert done.status == 0, done.err
         return json.loads((tmp_path / f"again/{name}/result.json").read_text())
 

@@ -25,15 +25,22 @@ class ArchConfig:
 
 @dataclass
 class RecipeConfig:
+    """A file may leave out the last five fields, and gets `Recipe`'s defaults."""
+
     width: int = MISSING
     batch_norm: bool = MISSING
     dropout: float = MISSING
     learn_eps: bool = MISSING
     learning_rate: float = MISSING
-    halve_every: int = MISSING
-    epochs: int = MISSING
-    steps_per_epoch: int = MISSING
+    halve_every: int | None = MISSING
+    epochs: int | None = MISSING
+    steps_per_epoch: int | None = MISSING
     batch_size: int = MISSING
+    weight_decay: float = 0.0
+    validation: float = 0.0
+    patience: int = 20
+    average_over: float = 0.0
+    scaled_start: bool = False
 
 
 @dataclass

@@ -50,9 +50,14 @@ class Comparison:
 
     @property
     def table(self) -> pd.DataFrame:
-        """By method: the task's metrics, and seconds with what a cached kernel first cost."""
+        """By method: the task's metrics, and seconds with what a cached kernel first cost.
+
+        If there is a network, `converged` follows.
+        """
         rows = {name: r.metrics | {"seconds": r.full_seconds} for name, r in self.results.items()}
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        converged = [result.converged for result in self.results.values()]
+        return table if set(converged) == {None} else table.assign(converged=converged)
 
     def __repr__(self) -> str:
         return "\n".join([self.table.to_string(float_format="{:.4g}".format), "", *self._notes()])

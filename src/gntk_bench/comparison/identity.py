@@ -8,10 +8,17 @@ from typing import Any
 from gntk_bench.evaluation.method import Method
 from gntk_bench.fingerprints import fingerprint, source_of
 from gntk_bench.kernels.kernel import FORMULA_VERSION
+from gntk_bench.methods.search import split_grid
 
 #: Each key that the first release lacked, with the value that behaves as that release did.
 #: At that value it is no part of a job's identity, so that finished jobs stay finished.
-ADDED_KEYS: dict[str, Any] = {}
+ADDED_KEYS: dict[str, Any] = {
+    "recipe.weight_decay": 0,
+    "recipe.validation": 0,
+    "recipe.patience": 20,
+    "recipe.average_over": 0,
+    "recipe.scaled_start": False,
+}
 
 _ALWAYS_READ = ("dataset", "task", "method", "study", "seed", "subsample", "threads", "save_model")
 
@@ -20,12 +27,15 @@ def identify(settings: Mapping[str, Any], named: Set[str], method: Method) -> tu
     """A job's key, and which optional settings it reads: those `named` by its constructors."""
     settings = _without_added_defaults(settings)
     protocol = {key: value for key, value in settings["protocol"].items() if key != "grid_size"}
-    unsearched = {k: v for k, v in settings["arch"].items() if k not in settings["search"]}
+    grid, recipe_grid = split_grid(settings["search"])
+    unsearched = {k: v for k, v in settings["arch"].items() if k not in grid}
     optional = {
-        "search": [unsearched, settings["search"]],
+        "search": [unsearched, grid],
         "kernel_options": [settings["classifier"], protocol.pop("scalings")],
         "cache": settings["cache"]["enabled"],
-        **{name: settings[name] for name in ("backend", "recipe", "trainer")},
+        "backend": settings["backend"],
+        "recipe": settings["recipe"] | recipe_grid,
+        "trainer": settings["trainer"],
     }
     reads = [name for name in optional if name in named]
     read = {

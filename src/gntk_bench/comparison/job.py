@@ -1,14 +1,22 @@
 """From resolved settings, as plain dictionaries, to a job's frozen parts."""
 
 import inspect
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
 from gntk_bench.comparison.folds import SplitOptions, Splits
 from gntk_bench.comparison.identity import identify
-from gntk_bench.comparison.targets import Settings, architecture, construct, rules, target_of
+from gntk_bench.comparison.targets import (
+    Settings,
+    architecture,
+    construct,
+    factory,
+    rules,
+    target_of,
+)
 from gntk_bench.data.dataset import Source
 from gntk_bench.devices import resolve_device
 from gntk_bench.errors import ImpossibleError, InputError, require_integer
@@ -19,7 +27,7 @@ from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.cache import KernelCache
 from gntk_bench.kernels.engine.tiling import Shard
 from gntk_bench.methods.kernel_method import KernelOptions
-from gntk_bench.methods.search import Search
+from gntk_bench.methods.search import Search, combinations, split_grid
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.studies.study import Study
 
@@ -69,7 +77,10 @@ def build_job(settings: Settings, source: Source, progress: bool = False) -> Job
             raise InputError("subsample cannot go with folds or groups that are given")
     scalings = protocol.pop("scalings")
     require_integer("protocol.grid_size", protocol.pop("grid_size"))
-    grid = dict(settings["search"])
+    grid, recipe_grid = split_grid(settings["search"])
+    recipe = Recipe(**settings["recipe"])
+    for change in combinations(recipe_grid):
+        replace(recipe, **change)
     if isinstance(grid.get("aggregate"), list):
         grid["aggregate"] = [rules(option) for option in grid["aggregate"]]
     resolve_device(settings["trainer"].get("accelerator", "auto"))
@@ -80,13 +91,13 @@ def build_job(settings: Settings, source: Source, progress: bool = False) -> Job
         "kernel_options": KernelOptions(construct("classifier", settings["classifier"]), scalings),
         "backend": select_backend(**settings["backend"]),
         "cache": _cache(**settings["cache"]),
-        "recipe": Recipe(**settings["recipe"]),
-        "trainer": settings["trainer"],
+        "recipe": recipe,
+        "trainer": _trainer(settings["trainer"]),
         "seed": settings["seed"],
         "progress": progress,
     }
     task = TaskOptions(**settings["task"])
-    method, study = construct("method", settings["method"], offered), None
+    method, study = construct("method", settings["method"], offered).with_recipes(recipe_grid), None
     if settings["study"]:
         study = construct("study", settings["study"], offered | {"method": method, "task": task})
     if settings["save_model"] and (study or not method.saveable):
@@ -111,6 +122,21 @@ def build_job(settings: Settings, source: Source, progress: bool = False) -> Job
         reads=reads,
         progress=progress,
     )
+
+
+def _trainer(settings: Settings) -> dict[str, Any]:
+    """With a function that makes it in place of each callback and logger, for each network anew.
+
+    They may be given alone, in a list, or by name.
+    """
+    arguments = dict(settings)
+    for key in ("callbacks", "logger"):
+        given = arguments.get(key)
+        if isinstance(given, dict):
+            given = [given] if "_target_" in given else list(given.values())
+        if isinstance(given, list):
+            arguments[key] = [factory(f"trainer.{key}", entry) for entry in given]
+    return arguments
 
 
 def _cache(enabled: bool, folder: str | None) -> KernelCache | None:

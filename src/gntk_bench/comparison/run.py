@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gntk_bench.comparison.convergence import summarise_training
 from gntk_bench.comparison.job import Job
 from gntk_bench.comparison.loading import Labels, Loaded
 from gntk_bench.comparison.provenance import provenance
@@ -126,12 +127,14 @@ def _scores(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any]:
             metrics |= {name: float(np.mean(values)), f"{name}_std": float(np.std(values))}
     selection = evaluator.found.selection
     families = zip(evaluator.learner.families, selection.values, strict=True)
-    return bound | {
+    return {
+        **bound,
+        **summarise_training(outcomes, evaluator.log),
         "metric": evaluator.task.metric,
         "metrics": metrics,
         "candidates": selection.candidates,
         "fits_at_iteration_limit": evaluator.found.fits_at_limit,
-        "families": [family | {"score": value} for family, value in families],
+        "families": [family | {"score": _known(value)} for family, value in families],
         "folds": folds,
     }
 
@@ -154,13 +157,20 @@ def _bound(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any]:
 
 def _fold(evaluator: Evaluator, outcome: Outcome) -> FoldResult:
     task, targets = evaluator.task, evaluator.targets[outcome.fold.test]
-    measured = task.measure(targets, outcome.scores)
+    measured, training = task.measure(targets, outcome.scores), outcome.training
     return FoldResult(
-        choice=evaluator.settings(outcome.choice),
-        metrics={name: None if np.isnan(x) else float(x) for name, x in measured.items()},
+        choice=evaluator.settings(outcome.choice.candidate, training),
+        metrics={name: _known(x) for name, x in measured.items()},
         train_size=len(outcome.fold.train),
         test=outcome.fold.test.tolist(),
         labels=task.labels(targets),
         predictions=task.predictions(outcome.scores),
-        curves=outcome.curves,
+        curves={name: list(map(_known, curve)) for name, curve in outcome.curves.items()},
+        converged=training.converged if training else None,
+        steps=training.steps if training else None,
     )
+
+
+def _known(value: Any) -> float | None:
+    """JSON has no NaN."""
+    return None if np.isnan(value) else float(value)

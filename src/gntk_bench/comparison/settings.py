@@ -15,10 +15,12 @@ import yaml
 from gntk_bench.architecture import Architecture
 from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.errors import InputError, require_choice
+from gntk_bench.networks.recipe import Recipe
 
 # What Hydra takes from its schema, where a file is silent.
 _SCHEMA: dict[str, dict[str, Any]] = {
     "arch": {field.name: field.default for field in fields(Architecture)},
+    "recipe": {field.name: field.default for field in fields(Recipe)},
     "backend": {"device": "${trainer.accelerator}", "dtype": "float64", "memory_gb": None},
 }
 _NEED_HYDRA = ("hydra", "tracking", "entry", "experiment")

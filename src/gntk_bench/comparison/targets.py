@@ -28,6 +28,20 @@ def construct(group: str, settings: Settings, offered: Settings | None = None) -
     return target(**arguments)
 
 
+def factory(group: str, settings: Any) -> Callable[[], Any]:
+    """A function that calls the `_target_`, and first those among its arguments."""
+    if not isinstance(settings, Mapping):
+        raise InputError(f"{group} needs a _target_ for each entry; got {settings!r}")
+    target, arguments = target_of(group, settings)
+    require_call(group, target, **arguments)
+    inner = {
+        key: factory(f"{group}.{key}", value)
+        for key, value in arguments.items()
+        if isinstance(value, Mapping) and "_target_" in value
+    }
+    return lambda: target(**arguments | {key: make() for key, make in inner.items()})
+
+
 def target_of(group: str, settings: Settings) -> tuple[Callable[..., Any], dict[str, Any]]:
     """What `_target_` names, and the other keys."""
     arguments = dict(settings)

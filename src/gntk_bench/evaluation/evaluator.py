@@ -11,9 +11,10 @@ from gntk_bench.errors import InputError
 from gntk_bench.evaluation.checkpoint import Checkpoint, State
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.method import Learner
-from gntk_bench.evaluation.records import Choice, Fitted, Problem, Tally, Trial
+from gntk_bench.evaluation.records import Candidate, Choice, Fitted, Problem, Tally, Training, Trial
 from gntk_bench.evaluation.splits import Fold
 from gntk_bench.evaluation.tasks import Task
+from gntk_bench.notes import Note
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,11 +49,17 @@ class Evaluator:
     def problem(self, fold: Fold, *place: int) -> Problem:
         """The seed follows the split's place, so that no fold depends on what ran before it."""
         seed = int(np.random.SeedSequence([self.seed, len(place), *place]).generate_state(1)[0])
-        return Problem(fold.train, self.targets[fold.train], fold.test, seed)
+        groups = None if self.groups is None else self.groups[fold.train]
+        return Problem(
+            fold.train, self.targets[fold.train], fold.test, seed, groups, fold.validation
+        )
 
     def select(self, groups: list[list[Problem]]) -> list[Choice]:
-        """For each group, the candidate with the best mean score; the first among equals."""
-        state, merit = self.found.selection, self.task.merit
+        """For each group, the candidate with the best mean score; the first among equals.
+
+        A family that diverged on one of a group's problems ranks last there.
+        """
+        state = self.found.selection
         problems = [problem for group in groups for problem in group]
         families = len(self.learner.families)
         done = state.judged * len(problems) + len(state.trials)
@@ -61,28 +68,37 @@ class Evaluator:
                 trials = iter(self._search(family, problems, bar))
                 choices = [self._judge(family, g, [next(trials) for _ in g]) for g in groups]
                 for number, choice in enumerate(choices):
-                    if not family or merit(choice.value) > merit(state.best[number].value):
+                    if not family or self._rank(choice) > self._rank(state.best[number]):
                         state.best[number] = choice
-                state.candidates += choices[-1].values.shape[1]
+                state.candidates += _candidates(choices[-1].trials)
                 state.values.append(float(np.mean([choice.value for choice in choices])))
                 state.judged, state.trials = family + 1, []
+        if any(np.isnan(choice.value) for choice in state.best.values()):
+            raise diverged()
         return list(state.best.values())
 
-    def fit(self, choices: Sequence[Choice], problems: Sequence[Problem]) -> Iterator[Fitted]:
-        candidates = [choice.candidate for choice in choices]
+    def fit(self, candidates: Sequence[Candidate], problems: Sequence[Problem]) -> Iterator[Fitted]:
         for fitted in self.log.lap("fit", self.learner.fit(candidates, problems)):
             self.found.fits_at_limit += fitted.fits_at_limit
             yield fitted
 
     def predict(self, fitted: Fitted, graphs: np.ndarray) -> np.ndarray:
         with self.log.stage("predict"):
-            return _finite(fitted.predict(graphs))
+            scores = fitted.predict(graphs)
+        if not np.isfinite(scores).all():
+            raise diverged()
+        return scores
 
-    def settings(self, choice: Choice) -> dict[str, Any]:
-        return self.learner.families[choice.family] | choice.candidate.step
+    def settings(self, candidate: Candidate, training: Training | None) -> dict[str, Any]:
+        """The family's, and the step; or the epoch that a network chose itself."""
+        own = {"epoch": training.kept_epoch} if training and training.curves else {}
+        return self.learner.families[candidate.family] | candidate.step | own
 
     def bar(self, name: str, done: int, total: int) -> tqdm:
         return tqdm(desc=name, initial=done, total=total, leave=False, disable=not self.progress)
+
+    def _rank(self, choice: Choice) -> float:
+        return -np.inf if np.isnan(choice.value) else self.task.merit(choice.value)
 
     def _search(self, family: int, problems: list[Problem], bar: tqdm) -> list[Trial]:
         trials = self.found.selection.trials
@@ -94,11 +110,15 @@ class Evaluator:
         return trials
 
     def _judge(self, family: int, problems: list[Problem], trials: list[Trial]) -> Choice:
+        if any(trial.diverged for trial in trials):
+            settings = " ".join(f"{k}={v}" for k, v in self.learner.families[family].items())
+            self.log.note(Note("caveat", f"training diverged with {settings}, which ranks last"))
+            return Choice(family, 0, np.nan, trials, np.empty((len(trials), 0)))
         steps = min(len(trial.steps) for trial in trials)  # a trainer may stop early
         with self.log.stage("select"):
             values = np.stack(
                 [
-                    self.task.score(self.targets[problem.test], _finite(trial.scores[:steps]))
+                    self.task.score(self.targets[problem.test], trial.scores[:steps])
                     for problem, trial in zip(problems, trials, strict=True)
                 ]
             )
@@ -107,10 +127,14 @@ class Evaluator:
         return Choice(family, step, means[step], trials, values)
 
 
-def _finite(scores: np.ndarray) -> np.ndarray:
-    if not np.isfinite(scores).all():
-        raise InputError(
-            "training diverged and predicts NaN or infinity: "
-            "lower recipe.learning_rate (the twin's method.step_size), or scale the features"
-        )
-    return scores
+def _candidates(trials: list[Trial]) -> int:
+    """A family's steps. A network that chooses its own epoch chooses among those that it ran."""
+    own = [trial.training.epochs for trial in trials if trial.training and trial.training.curves]
+    return max(own) if own else min(len(trial.steps) for trial in trials)
+
+
+def diverged() -> InputError:
+    return InputError(
+        "training diverged: lower recipe.learning_rate (the twin's method.step_size), "
+        "or scale the features"
+    )

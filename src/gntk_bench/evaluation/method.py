@@ -1,8 +1,8 @@
 """What a protocol asks of a method. Test labels never cross this line."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -28,6 +28,11 @@ class Learner(ABC):
     """
 
     families: Sequence[dict[str, Any]]
+
+    @property
+    def only_candidate(self) -> Candidate | None:
+        """If there is nothing for a protocol to choose, so that it can go straight to `fit`."""
+        return None
 
     @abstractmethod
     def search(self, family: int, problems: Sequence[Problem]) -> Iterator[Trial]:
@@ -66,6 +71,10 @@ class Method(ABC):
     @abstractmethod
     def prepare(self, graphs: GraphSet, task: Task, log: RunLog) -> Learner:
         """Do the work that needs no labels. `graphs` has none. Notes and times go to `log`."""
+
+    def with_recipes(self, grid: Mapping[str, Sequence[Any]]) -> Self:
+        """A copy that also tries these values of the recipe's fields, if it reads a recipe."""
+        return self
 
     def prepare_shard(self, graphs: GraphSet, index: int, count: int) -> bool:
         """Do one of `count` parts of `prepare`, for another job to find. True if none is left."""

@@ -8,10 +8,24 @@ import numpy as np
 
 from gntk_bench.errors import require_integer
 from gntk_bench.evaluation import splits
-from gntk_bench.evaluation.evaluator import Evaluator
+from gntk_bench.evaluation.evaluator import Evaluator, diverged
 from gntk_bench.evaluation.log import RunLog
-from gntk_bench.evaluation.records import Choice, Fitted, Outcome, Problem, Tally, Trial
+from gntk_bench.evaluation.records import (
+    Choice,
+    Fitted,
+    Outcome,
+    Problem,
+    Tally,
+    Training,
+    Trial,
+)
 from gntk_bench.evaluation.splits import Fold
+from gntk_bench.notes import Note
+
+_OWN_EPOCH = (
+    "the network chose its epoch on validation graphs; under recipe=paper or short, "
+    "protocol=paper chooses it on the test folds"
+)
 
 
 class Protocol(ABC):
@@ -34,13 +48,16 @@ class Protocol(ABC):
         everything, log = Fold(graphs, graphs[:0]), RunLog(evaluator.log.device)
         afresh = replace(evaluator, found=Tally(), checkpoint=None, log=log)
         choice = self._final_choice(afresh, everything, outcomes)
-        (fitted,) = afresh.fit([choice], [afresh.problem(everything)])
-        return fitted, afresh.settings(choice)
+        (fitted,) = afresh.fit([choice.candidate], [afresh.problem(everything)])
+        return fitted, afresh.settings(choice.candidate, fitted.training)
 
 
 @dataclass(frozen=True)
 class Nested(Protocol):
-    """Choose on inner splits of each fold's training set, refit on all of it, and test once."""
+    """Choose on inner splits of each fold's training set, refit on all of it, and test once.
+
+    A lone network that validation stops has chosen already, so it is trained once for each fold.
+    """
 
     inner_folds: int = 3
     selects_on_test = False
@@ -49,20 +66,32 @@ class Nested(Protocol):
         require_integer("protocol.inner_folds", self.inner_folds, minimum=2)
 
     def evaluate(self, evaluator: Evaluator, folds: list[Fold]) -> list[Outcome]:
-        choices = evaluator.select([self.inner(evaluator, f, k) for k, f in enumerate(folds)])
-        outcomes, name = evaluator.found.outcomes, f"validation_{evaluator.task.metric}"
-        left = range(len(outcomes), len(folds))
-        refits = evaluator.fit(
-            choices[left.start :], [evaluator.problem(folds[k], k) for k in left]
+        choices, outcomes = (
+            self._choose(evaluator, dict(enumerate(folds))),
+            evaluator.found.outcomes,
         )
+        left = range(len(outcomes), len(folds))
+        candidates = [choices[k].candidate for k in left]
+        refits = evaluator.fit(candidates, [evaluator.problem(folds[k], k) for k in left])
         with evaluator.bar("fit", left.start, left.stop) as bar:
             for k, fitted in zip(left, refits, strict=True):
                 scores, choice = evaluator.predict(fitted, folds[k].test), choices[k]
-                curves = _curves(choice.trials, choice.values, name)
-                outcomes.append(Outcome(folds[k], choice, scores, curves))
+                training = _judged_in_search(fitted.training, choice)
+                name = f"validation_{evaluator.task.metric}"
+                curves = _curves(training, choice.trials, choice.values, name)
+                outcomes.append(Outcome(folds[k], choice, scores, curves, training))
                 evaluator.save()
                 bar.update()
+        if evaluator.learner.only_candidate:
+            _tally_validation(evaluator, outcomes)
         return outcomes
+
+    def _choose(self, evaluator: Evaluator, folds: dict[int, Fold]) -> list[Choice]:
+        """For each fold, by its place."""
+        if only := evaluator.learner.only_candidate:
+            untried = Trial([only.step], np.empty((1, 0, evaluator.task.outputs)))
+            return [Choice(only.family, 0, np.nan, [untried], np.empty((0, 1)))] * len(folds)
+        return evaluator.select([self.inner(evaluator, fold, k) for k, fold in folds.items()])
 
     def inner(self, evaluator: Evaluator, fold: Fold, place: int) -> list[Problem]:
         """The splits of one fold's training set."""
@@ -83,7 +112,7 @@ class Nested(Protocol):
     def _final_choice(
         self, evaluator: Evaluator, everything: Fold, outcomes: list[Outcome]
     ) -> Choice:
-        return evaluator.select([self.inner(evaluator, everything, len(outcomes))])[0]
+        return self._choose(evaluator, {len(outcomes): everything})[0]
 
 
 @dataclass(frozen=True)
@@ -94,11 +123,15 @@ class Paper(Protocol):
 
     def evaluate(self, evaluator: Evaluator, folds: list[Fold]) -> list[Outcome]:
         (choice,) = evaluator.select([[evaluator.problem(fold, k) for k, fold in enumerate(folds)]])
-        name = f"test_{evaluator.task.metric}"
-        return [
-            Outcome(fold, choice, trial.scores[choice.step], _curves([trial], values[None], name))
-            for fold, trial, values in zip(folds, choice.trials, choice.values, strict=True)
-        ]
+        name, outcomes = f"test_{evaluator.task.metric}", []
+        for fold, trial, values in zip(folds, choice.trials, choice.values, strict=True):
+            curves = _curves(trial.training, [trial], values[None], name)
+            outcomes.append(
+                Outcome(fold, choice, trial.scores[choice.step], curves, trial.training)
+            )
+            if trial.training and trial.training.curves:
+                evaluator.log.note(Note("caveat", _OWN_EPOCH))
+        return outcomes
 
     def _final_choice(
         self, evaluator: Evaluator, everything: Fold, outcomes: list[Outcome]
@@ -106,8 +139,34 @@ class Paper(Protocol):
         return outcomes[0].choice
 
 
-def _curves(trials: list[Trial], values: np.ndarray, name: str) -> dict[str, list[float]]:
-    """Learning curves, averaged over the trials, with the held-out score beside them."""
+def _judged_in_search(refit: Training | None, choice: Choice) -> Training | None:
+    """A refit to a chosen epoch is cut short on purpose, so the whole budget's runs must judge."""
+    if refit is None or refit.curves:
+        return refit
+    searched = [trial.training for trial in choice.trials if trial.training]
+    if not searched:  # they come from a checkpoint of format 1
+        return None
+    converged = all(training.converged for training in searched) and not refit.diverged
+    return replace(refit, converged=converged, budget=searched[0].budget)
+
+
+def _tally_validation(evaluator: Evaluator, outcomes: list[Outcome]) -> None:
+    """Where no inner split was tried, the networks' own validation stands for the selection."""
+    trainings = [outcome.training for outcome in outcomes if outcome.training]
+    if any(training.diverged for training in trainings):
+        raise diverged()
+    name, selection = f"validation_{evaluator.task.metric}", evaluator.found.selection
+    scores = [t.curves[name][t.kept_epoch - 1] for t in trainings if t.curves]
+    selection.values = [float(np.mean(scores))]
+    selection.candidates = max(training.epochs for training in trainings)
+
+
+def _curves(
+    training: Training | None, trials: list[Trial], values: np.ndarray, name: str
+) -> dict[str, list[float]]:
+    """A network's own; or else the trials' mean, with the held-out score beside it."""
+    if training and training.curves:
+        return training.curves
     steps = values.shape[1]
     curves = {
         key: np.mean([trial.curves[key][:steps] for trial in trials], axis=0).tolist()

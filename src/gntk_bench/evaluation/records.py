@@ -11,12 +11,19 @@ from gntk_bench.evaluation.splits import Fold
 
 @dataclass(frozen=True)
 class Problem:
-    """Learn from the graphs at `train` and their `targets`; predict for those at `test`."""
+    """Learn from the graphs at `train` and their `targets`; predict for those at `test`.
+
+    Attributes:
+        groups: each training graph's, if a split of them must keep groups whole.
+        validation: the part of `train` that the user has set aside for validation, if any.
+    """
 
     train: np.ndarray
     targets: np.ndarray
     test: np.ndarray
     seed: int
+    groups: np.ndarray | None = None
+    validation: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,25 @@ class Candidate:
 
     family: int
     step: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """How one network's training went.
+
+    Attributes:
+        converged: false if it diverged, or was still improving when its budget ended.
+        budget: the config key that would let it train for longer.
+        curves: over the epochs, if it chose `kept_epoch` itself, on validation graphs of its own.
+    """
+
+    steps: int
+    epochs: int
+    kept_epoch: int
+    converged: bool
+    diverged: bool
+    budget: str
+    curves: dict[str, list[float]] | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +68,11 @@ class Trial:
     scores: np.ndarray
     curves: dict[str, list[float]] = field(default_factory=dict)
     fits_at_limit: int = 0
+    training: Training | None = None
+
+    @property
+    def diverged(self) -> bool:
+        return bool(self.training and self.training.diverged) or not np.isfinite(self.scores).all()
 
 
 @dataclass(frozen=True)
@@ -56,11 +87,15 @@ class Fitted:
     predict: Callable[[np.ndarray], np.ndarray]
     export: Callable[[], Any]
     fits_at_limit: int = 0
+    training: Training | None = None
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The best candidate on some splits, and the trials of its family there."""
+    """The best candidate on some splits, and the trials of its family there.
+
+    `value` is NaN if the family diverged.
+    """
 
     family: int
     step: int
@@ -81,6 +116,7 @@ class Outcome:
     choice: Choice
     scores: np.ndarray
     curves: dict[str, list[float]]
+    training: Training | None = None
 
 
 @dataclass

@@ -48,3 +48,46 @@ def draw(
     if any(len(fold.test) == 0 for fold in folds):
         raise InputError(f"the groups are too uneven for {count} folds: lower {option}")
     return folds
+
+
+def hold_out(
+    targets: np.ndarray, task: Task, groups: np.ndarray | None, share: float, seed: int
+) -> np.ndarray:
+    """A mask of about `share` of the graphs, and at least one, to validate on.
+
+    They are spread evenly over the classes or the values, or else are whole groups.
+    """
+    random, wanted = np.random.default_rng(seed), max(1, round(share * len(targets)))
+    if groups is None:
+        held = _evenly(targets, task, wanted, random)
+    else:
+        held = _whole_groups(np.unique(groups, return_inverse=True)[1], wanted, random)
+    if held.all() or not held.any():
+        raise InputError(
+            "a training set is too small, or has too few groups, to spare graphs for validation: "
+            "set recipe.validation=0 with recipe.epochs, or use recipe=short"
+        )
+    return held
+
+
+def _evenly(
+    targets: np.ndarray, task: Task, wanted: int, random: np.random.Generator
+) -> np.ndarray:
+    order = np.lexsort([random.random(len(targets)), targets])
+    if task.classes is not None:  # one graph of each class is always trained on
+        order = order[1:][np.diff(targets[order]) == 0]
+    wanted, held = min(wanted, len(order)), np.zeros(len(targets), dtype=bool)
+    held[
+        order[((np.arange(wanted) + random.random()) * len(order) / (wanted or 1)).astype(int)]
+    ] = True
+    return held
+
+
+def _whole_groups(groups: np.ndarray, wanted: int, random: np.random.Generator) -> np.ndarray:
+    """In random order, each group that still fits; if none does, the smallest."""
+    sizes, chosen = np.bincount(groups), []
+    for group in random.permutation(len(sizes)):
+        if sizes[group] <= wanted:
+            chosen.append(group)
+            wanted -= sizes[group]
+    return np.isin(groups, chosen or [sizes.argmin()])

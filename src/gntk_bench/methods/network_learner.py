@@ -1,25 +1,23 @@
-"""Training networks on the problems that a protocol sets."""
+"""From the problems that a protocol sets to trained networks."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
 from gntk_bench.evaluation.method import Learner
-from gntk_bench.evaluation.records import Candidate, Fitted, Problem, Trial
+from gntk_bench.evaluation.records import Candidate, Fitted, Problem, Training, Trial
+from gntk_bench.evaluation.splits import hold_out
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.graphs import GraphSet
-from gntk_bench.networks.batches import in_batches
+from gntk_bench.methods.training import Lesson, Trained, TrainerSettings, predict, train
 from gntk_bench.networks.blueprint import Batches, Blueprint
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.saved.models import NetworkModel
 
-if TYPE_CHECKING:
-    from gntk_bench.methods.trainer import Trainer
+_BEST_EPOCH: dict[str, Any] = {}  # the one step of a network that validation stops
 
 
 @dataclass(frozen=True)
@@ -27,71 +25,129 @@ class Descent:
     """Plain descent on the squared loss, in place of the recipe's Adam.
 
     Attributes:
-        rate: gives the learning rate, for a family and a problem.
-        batch_size: None for the whole training set at every step.
+        rate: gives the learning rate, for a blueprint and the graphs and targets to train on.
+        full_batch: take the whole training set at every step.
     """
 
-    rate: Callable[[int, Problem], float]
-    batch_size: int | None
-
-
-@dataclass(frozen=True)
-class _Trained:
-    """A network, and the `mean` and `std` by which its regression targets were standardised."""
-
-    network: nn.Module
-    mean: float
-    std: float
-
-    def scores(self, batches: list[Any]) -> np.ndarray:
-        training = self.network.training
-        self.network.eval()
-        with torch.no_grad():
-            outputs = torch.cat([self.network(batch) for batch in batches])
-        self.network.train(training)
-        return outputs.cpu().numpy().astype(np.float64) * self.std + self.mean
+    rate: Callable[[Blueprint, np.ndarray, np.ndarray], float]
+    full_batch: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkLearner(Learner):
+    """Each family has one of `blueprints` and one of `recipes`.
+
+    A recipe with `validation` chooses its own epoch, inside each training set. Under any other,
+    the epochs are a family's steps, and the protocol chooses among them.
+    """
+
     graphs: GraphSet
     task: Task
     families: Sequence[dict[str, Any]]
     blueprints: Sequence[Blueprint]
-    recipe: Recipe
-    trainer: "Trainer"
+    recipes: Sequence[Recipe]
+    settings: TrainerSettings
     descent: Descent | None = None
 
+    @property
+    def only_candidate(self) -> Candidate | None:
+        is_alone = len(self.families) == 1 and self.recipes[0].validation
+        return Candidate(0, _BEST_EPOCH) if is_alone else None
+
     def warm_up(self) -> None:
-        """Libraries load, and the device starts, on the first step."""
+        """Libraries load, code is compiled and the device starts on the first step."""
         targets = np.zeros(2, dtype=float if self.task.classes is None else int)
-        pair = np.arange(2) % len(self.graphs)
-        self._train(0, Problem(pair, targets, pair, seed=0), max_epochs=1, limit_train_batches=1)
+        lesson = Lesson(
+            train=np.arange(2) % len(self.graphs),
+            targets=targets,
+            seed=0,
+            last_epoch=1,
+            step_size=1e-9 if self.descent else None,
+        )
+        recipes = [replace(self.recipes[0], steps_per_epoch=1)]
+        unobserved = replace(self, recipes=recipes, settings=self.settings.unobserved())
+        next(unobserved._train(0, self._batcher(0), [lesson]))
 
     def search(self, family: int, problems: Sequence[Problem]) -> Iterator[Trial]:
-        for problem in problems:
-            _, scores, losses = self._train(family, problem)
-            steps = [{"epoch": epoch} for epoch in range(1, len(scores) + 1)]
-            yield Trial(steps, np.stack(scores), {"train_loss": losses})
+        batcher, validates = self._batcher(family), self.recipes[family].validation
+        lessons = [self._lesson(family, problem) for problem in problems]
+        if not validates:
+            lessons = [replace(x, watched=p.test) for x, p in zip(lessons, problems, strict=True)]
+        for problem, trained in zip(problems, self._train(family, batcher, lessons), strict=True):
+            training = self._training(family, trained)
+            if validates:
+                scores = predict(trained, batcher, problem.test)[None]
+                yield Trial([_BEST_EPOCH], scores, training=training)
+            else:
+                steps = [{"epoch": epoch + 1} for epoch in range(len(trained.watched))]
+                yield Trial(steps, trained.watched, trained.curves, training=training)
 
     def fit(self, candidates: Sequence[Candidate], problems: Sequence[Problem]) -> Iterator[Fitted]:
-        return map(self._fit, candidates, problems)
+        """The problems that chose one family are trained together."""
+        lessons: dict[int, list[Lesson]] = {}
+        for candidate, problem in zip(candidates, problems, strict=True):
+            lesson = self._lesson(candidate.family, problem)
+            lesson = replace(lesson, last_epoch=candidate.step.get("epoch"))
+            lessons.setdefault(candidate.family, []).append(lesson)
+        fits = {family: self._fit(family, own) for family, own in lessons.items()}
+        return (next(fits[candidate.family]) for candidate in candidates)
 
-    def _fit(self, candidate: Candidate, problem: Problem) -> Fitted:
-        unwatched, family = replace(problem, test=problem.test[:0]), candidate.family
-        trained, _, _ = self._train(family, unwatched, max_epochs=candidate.step["epoch"])
-        trained.network.to(self.trainer.device)  # Lightning leaves it on the CPU
-        batcher = self._batcher_of(family)
-        return Fitted(
-            lambda graphs: trained.scores(in_batches(batcher, graphs)),
-            lambda: self._model(family, trained),
+    def _fit(self, family: int, lessons: list[Lesson]) -> Iterator[Fitted]:
+        batcher = self._batcher(family)
+        for trained in self._train(family, batcher, lessons):
+            yield Fitted(
+                predict=partial(predict, trained, batcher),
+                export=partial(self._model, family, trained),
+                training=self._training(family, trained),
+            )
+
+    def _lesson(self, family: int, problem: Problem) -> Lesson:
+        held = np.zeros(len(problem.train), dtype=bool)
+        if share := self.recipes[family].validation:
+            if problem.validation is None:
+                held = hold_out(problem.targets, self.task, problem.groups, share, problem.seed)
+            else:
+                held = np.isin(problem.train, problem.validation)
+        graphs, targets = problem.train[~held], problem.targets[~held]
+        return Lesson(
+            train=graphs,
+            targets=targets,
+            seed=problem.seed,
+            validation=problem.train[held] if share else None,
+            validation_targets=problem.targets[held] if share else None,
+            step_size=self.descent.rate(self.blueprints[family], graphs, targets)
+            if self.descent
+            else None,
         )
 
-    def _model(self, family: int, trained: _Trained) -> NetworkModel:
+    def _batcher(self, family: int) -> Batches:
+        device, dtype = self.settings.device, self.settings.dtype
+        return self.blueprints[family].training_batcher(self.graphs, device, dtype)
+
+    def _train(self, family: int, batcher: Batches, lessons: list[Lesson]) -> Iterator[Trained]:
+        recipe, full_batch = self.recipes[family], bool(self.descent and self.descent.full_batch)
+        build = partial(self.blueprints[family].network, self.graphs, self.task.outputs, recipe)
+        return train(
+            build, batcher, lessons, self.task, recipe, self.settings, full_batch=full_batch
+        )
+
+    def _training(self, family: int, trained: Trained) -> Training:
+        curves = {name.replace("val_", "validation_"): x for name, x in trained.curves.items()}
+        return Training(
+            steps=trained.steps,
+            epochs=len(trained.rates),
+            kept_epoch=trained.epoch,
+            converged=trained.converged,
+            diverged=trained.diverged,
+            budget=trained.budget,
+            curves=curves if self.recipes[family].validation else None,
+        )
+
+    def _model(self, family: int, trained: Trained) -> NetworkModel:
         graphs, weights = self.graphs, trained.network.state_dict()
         return NetworkModel(
             blueprint=self.blueprints[family],
-            recipe=self.recipe,
+            recipe=self.recipes[family],
             columns=graphs.vocabulary or graphs.features.shape[1],
             edge_labels=None if graphs.edge_types is None else list(graphs.edge_types),
             outputs=self.task.outputs,
@@ -99,52 +155,3 @@ class NetworkLearner(Learner):
             mean=trained.mean,
             std=trained.std,
         )
-
-    @cached_property
-    def _batcher_of(self) -> Callable[[int], Batches]:
-        @lru_cache(maxsize=1)
-        def batcher(family: int) -> Batches:
-            blueprint = self.blueprints[family]
-            return blueprint.batcher(self.graphs, self.trainer.device, blueprint.dtype)
-
-        return batcher
-
-    def _train(
-        self, family: int, problem: Problem, **arguments: Any
-    ) -> tuple[_Trained, list[np.ndarray], list[float]]:
-        """The network; and for each epoch, its scores on the problem's test graphs and its loss."""
-        from gntk_bench.methods import lightning
-
-        blueprint, device, descent = self.blueprints[family], self.trainer.device, self.descent
-        mean, std = 0.0, 1.0
-        targets = torch.as_tensor(problem.targets, device=device)
-        if self.task.classes is None:
-            mean, std = float(problem.targets.mean()), float(problem.targets.std()) or 1.0
-            targets = ((targets - mean) / std).to(blueprint.dtype)
-        weights = self.task.weights(problem.targets)
-        data = lightning.GraphDataModule(
-            self._batcher_of(family),
-            problem.train,
-            targets,
-            torch.as_tensor(weights, dtype=blueprint.dtype, device=device),
-            problem.test,
-            batch_size=descent.batch_size if descent else self.recipe.batch_size,
-            steps=self.recipe.steps_per_epoch,
-            seed=problem.seed,
-        )
-        is_squared = descent or self.task.classes is None
-        loss = lightning.squared_loss if is_squared else lightning.cross_entropy
-        rate = descent.rate(family, problem) if descent else None
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            torch.manual_seed(problem.seed)
-            network = blueprint.network(self.graphs, self.task.outputs, self.recipe)
-            trained = _Trained(network.to(blueprint.dtype), mean, std)
-            module = lightning.GraphModule(network, loss, self.recipe, rate)
-            watched, scores = data.predict_dataloader(), list[np.ndarray]()
-
-            def watch() -> None:
-                if watched:
-                    scores.append(trained.scores(watched))
-
-            self.trainer.fit(module, data, watch, **arguments)
-        return trained, scores, module.losses

@@ -1,42 +1,51 @@
 """Any network, trained by Lightning."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
+import yaml
 
+from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.errors import require_number
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.method import Method
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.graphs import GraphSet
-from gntk_bench.methods.network_learner import NetworkLearner
+from gntk_bench.methods.search import Grid, combinations
 from gntk_bench.methods.subclassed import Subclassed
 from gntk_bench.networks.batches import in_batches
 from gntk_bench.networks.blueprint import Blueprint
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.notes import Note
 
+if TYPE_CHECKING:
+    from gntk_bench.methods.network_learner import NetworkLearner
+
 
 class NetworkMethod(Method):
-    """A family is one network, and its steps are the epochs.
+    """A family is one network under one recipe.
 
     A subclass writes `blueprint`. One that writes the methods that `Subclassed` describes can be
     scored, but not saved.
 
     Args:
-        variants: the settings that tell each family from the others.
+        variants: the settings that tell each network from the others.
         trainer: `pl.Trainer`'s arguments.
         rate_factor: multiplies the recipe's learning rate.
 
     Attributes:
         unread: the recipe's fields that have no effect, so that a user who sets one is told.
+        dtype: float64, if the network cannot be trained in less.
     """
 
     backend = "lightning"
     unread: tuple[str, ...] = ()
+    dtype = torch.float32
 
     def __init__(
         self,
@@ -45,31 +54,48 @@ class NetworkMethod(Method):
         trainer: Mapping[str, Any],
         rate_factor: float = 1.0,
     ) -> None:
-        from gntk_bench.methods.trainer import Trainer  # a saved model does without Lightning
+        from gntk_bench.methods.training import TrainerSettings  # a saved model needs no Lightning
 
         require_number("method.rate_factor", rate_factor, above=0)
         self.recipe = replace(recipe, learning_rate=recipe.learning_rate * rate_factor)
-        self.families, self._trainer = variants, Trainer({"max_epochs": recipe.epochs, **trainer})
-        self.device = self._trainer.device
+        self._variants, self._rate_factor = variants, rate_factor
+        self._recipe_grid: Grid = {}
+        self._settings = TrainerSettings(trainer, needs_float64=self.dtype == torch.float64)
+        self.device = self._settings.device
+        self._passed_over_mps = (
+            trainer.get("accelerator", "auto") == "auto" and torch.mps.is_available()
+        )
         self.saveable = type(self).blueprint is not NetworkMethod.blueprint
 
     def blueprint(self, family: int) -> Blueprint:
         return Subclassed(self, family)
 
-    def prepare(self, graphs: GraphSet, task: Task, log: RunLog) -> NetworkLearner:
+    def with_recipes(self, grid: Grid) -> Self:
+        searching = copy(self)
+        searching._recipe_grid = grid
+        return searching
+
+    def prepare(self, graphs: GraphSet, task: Task, log: RunLog) -> "NetworkLearner":
+        if self._passed_over_mps:
+            log.note(Note("choice", "Apple's MPS has no sparse products, so this ran on the CPU"))
         learner = self.learner(graphs, task, log)
         with log.stage("compile"):
             learner.warm_up()
         return learner
 
-    def learner(self, graphs: GraphSet, task: Task, log: RunLog) -> NetworkLearner:
+    def learner(self, graphs: GraphSet, task: Task, log: RunLog) -> "NetworkLearner":
+        from gntk_bench.methods.network_learner import NetworkLearner
+
+        blueprints = self._blueprints(graphs, log)
+        read = {k: values for k, values in self._recipe_grid.items() if k not in self.unread}
+        changes = combinations(read)
         return NetworkLearner(
             graphs=graphs,
             task=task,
-            families=self.families,
-            blueprints=self._blueprints(graphs, log),
-            recipe=self.recipe,
-            trainer=self._trainer,
+            families=[variant | change for variant in self._variants for change in changes],
+            blueprints=[blueprint for blueprint in blueprints for _ in changes],
+            recipes=[self._changed(change) for change in changes] * len(blueprints),
+            settings=self._settings,
         )
 
     def signatures(self, graphs: GraphSet, log: RunLog, seed: int) -> np.ndarray:
@@ -86,12 +112,24 @@ class NetworkMethod(Method):
                 parts.append(torch.cat(list(map(network.to(self.device), batches))))
         return torch.cat(parts, dim=1).cpu().numpy()
 
+    def _changed(self, change: dict[str, Any]) -> Recipe:
+        if "learning_rate" in change:
+            change = change | {"learning_rate": change["learning_rate"] * self._rate_factor}
+        return replace(self.recipe, **change)
+
     def _blueprints(self, graphs: GraphSet, log: RunLog) -> list[Blueprint]:
         """Fitted to the graphs. What they leave unread is noted."""
-        name = type(self).__name__
+        name, untouched = type(self).__name__, _default() if self.recipe.validation else Recipe()
         for field in self.unread:
-            if getattr(self.recipe, field) != getattr(Recipe, field):
+            if field in self._recipe_grid:
+                log.note(Note("unused", f"{name} does not read search.{field}"))
+            elif getattr(self.recipe, field) != getattr(untouched, field):
                 log.note(Note("unused", f"{name} does not read recipe.{field}"))
-        blueprints = [self.blueprint(family).fit(graphs) for family in range(len(self.families))]
+        blueprints = [self.blueprint(family).fit(graphs) for family in range(len(self._variants))]
         log.note(*graphs.unread(name, blueprints[0].ignores))
         return blueprints
+
+
+@cache
+def _default() -> Recipe:
+    return Recipe(**yaml.safe_load((CONFIG_FOLDER / "recipe/default.yaml").read_text()))

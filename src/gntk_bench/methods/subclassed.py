@@ -27,13 +27,9 @@ class Subclassed(Blueprint):
     def ignores(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.unread
 
-    @property
-    def dtype(self) -> torch.dtype:  # type: ignore[override]
-        return getattr(self.method, "dtype", torch.float32)
-
     def fit(self, graphs: GraphSet) -> Self:
         unread: list[str] = []
-        method = self._with(graphs, dtype=self.dtype)
+        method = self._with(graphs)
         method.note_unused = lambda _, *parts: unread.extend(parts)
         method.batcher(self.family, graphs)
         return replace(self, method=method, unread=tuple(unread))

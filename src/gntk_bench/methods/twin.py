@@ -6,19 +6,21 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import torch
 
+from gntk_bench.architecture import Architecture
 from gntk_bench.errors import require_integer, require_number
 from gntk_bench.evaluation.log import RunLog
-from gntk_bench.evaluation.records import Problem
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.base import Backend
 from gntk_bench.kernels.engine.passes import warm_up
 from gntk_bench.kernels.gntk import GNTK
+from gntk_bench.kernels.gram import Gram
 from gntk_bench.methods.gnn import GNNMethod
 from gntk_bench.methods.network_learner import Descent, NetworkLearner
 from gntk_bench.methods.search import Search
-from gntk_bench.networks.blueprint import Twin
+from gntk_bench.networks.blueprint import Blueprint, Twin
 from gntk_bench.networks.recipe import Recipe
 
 
@@ -31,7 +33,12 @@ class TwinMethod(GNNMethod):
         batch_size: None for the whole training set at every step.
     """
 
-    unread = ("batch_norm", "dropout", "learn_eps", "learning_rate", "halve_every", "batch_size")
+    unread = (
+        *("batch_norm", "dropout", "learn_eps", "learning_rate", "halve_every", "batch_size"),
+        *("weight_decay", "average_over", "scaled_start"),
+    )
+    # Under sum aggregation a step moves a weight by less than float32 can resolve.
+    dtype = torch.float64
 
     def __init__(
         self,
@@ -43,30 +50,37 @@ class TwinMethod(GNNMethod):
         batch_size: int | None = None,
     ) -> None:
         super().__init__(search, recipe, trainer)
-        self._kernels = [GNTK(arch, backend=backend) for arch in self.architectures]
+        for arch in self.architectures:
+            arch.require_kernel()
         require_number("method.step_size", step_size, above=0, below=2)
         if batch_size is not None:
             require_integer("method.batch_size", batch_size)
-        self.step_size, self.batch_size = step_size, batch_size
+        self._engine, self.step_size, self.batch_size = backend, step_size, batch_size
 
     def blueprint(self, family: int) -> Twin:
         return Twin(self.architectures[family])
 
     def learner(self, graphs: GraphSet, task: Task, log: RunLog) -> NetworkLearner:
-        gram_of = lru_cache(maxsize=1)(lambda family: self._kernels[family].gram(graphs))
-        with log.stage("compile"):
-            warm_up(self._kernels[0].backend, self.architectures[0])
-        with log.stage("kernel"):
-            gram_of(0)
+        @lru_cache(maxsize=1)
+        def gram_of(arch: Architecture) -> Gram:
+            return GNTK(arch, backend=self._engine).gram(graphs)
 
-        def rate(family: int, problem: Problem) -> float:
-            gram = gram_of(family)
-            rows = gram.positions[problem.train]
-            root = np.sqrt(task.weights(problem.targets) / len(rows))
+        def rate(blueprint: Blueprint, train: np.ndarray, targets: np.ndarray) -> float:
+            assert isinstance(blueprint, Twin)
+            gram = gram_of(blueprint.arch)
+            rows, root = gram.positions[train], np.sqrt(task.weights(targets) / len(train))
             hessian = root[:, None] * gram.block(rows, rows) * root
             return self.step_size / (_largest_eigenvalue(hessian) or 1.0)
 
-        return replace(super().learner(graphs, task, log), descent=Descent(rate, self.batch_size))
+        with log.stage("compile"):
+            warm_up(self._engine, self.architectures[0])
+        with log.stage("kernel"):
+            gram_of(self.architectures[0])
+        learner = super().learner(graphs, task, log)
+        descent = Descent(rate, full_batch=self.batch_size is None)
+        size = self.batch_size or self.recipe.batch_size
+        recipes = [replace(x, batch_size=size, batch_norm=False) for x in learner.recipes]
+        return replace(learner, recipes=recipes, descent=descent)
 
 
 def _largest_eigenvalue(matrix: np.ndarray) -> float:

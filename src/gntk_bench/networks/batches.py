@@ -41,24 +41,32 @@ class Operator:
     transposed: torch.Tensor
 
     def __matmul__(self, dense: torch.Tensor) -> torch.Tensor:
-        return _Product.apply(dense, self)
+        return _Product.apply(dense.to(self.matrix.dtype), self)  # there is no half CSR product
 
     def maximum(self, dense: torch.Tensor) -> torch.Tensor:
         """The product, with each row's sum replaced by a maximum. An empty row gives zero."""
-        sources = self.matrix.col_indices()
+        sources, dense = self.matrix.col_indices(), dense.to(self.matrix.dtype)
         rows = torch.repeat_interleave(self.matrix.crow_indices().diff(), output_size=len(sources))
         terms = dense[sources] * self.matrix.values()[:, None]
         index = rows.long()[:, None].expand_as(terms)
-        return torch.zeros_like(dense).scatter_reduce(0, index, terms, "amax", include_self=False)
+        return dense.new_zeros(len(self.matrix), dense.shape[1]).scatter_reduce(
+            0, index, terms, "amax", include_self=False
+        )
 
 
-@dataclass(frozen=True)
 class Batch:
-    """`features` is `[nodes, width]`, each rule `[nodes, nodes]` and `pool` `[examples, nodes]`."""
+    """`features` is `[nodes, width]`, each rule `[nodes, nodes]` and `pool` `[examples, nodes]`.
 
-    features: torch.Tensor
-    rules: list[torch.Tensor | Operator]
-    pool: torch.Tensor | Operator
+    It is no dataclass, so that Lightning's precision plugins do not look inside.
+    """
+
+    def __init__(
+        self,
+        features: torch.Tensor,
+        rules: list[torch.Tensor | Operator],
+        pool: torch.Tensor | Operator,
+    ) -> None:
+        self.features, self.rules, self.pool = features, rules, pool
 
 
 class Batcher:

@@ -12,6 +12,7 @@ from torch import nn
 from gntk_bench.architecture import Architecture
 from gntk_bench.graphs import GraphSet
 from gntk_bench.networks.batches import Batcher
+from gntk_bench.networks.colour_batches import ColourBatcher
 from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.networks.twin import Centred
@@ -26,11 +27,9 @@ class Blueprint(ABC):
     """How to build a network and its batches. Its fields are all that a saved model stores of it.
 
     Attributes:
-        dtype: the precision that it needs.
         ignores: which of `node features`, `edge labels` and `edge weights` it does not read.
     """
 
-    dtype: ClassVar[torch.dtype] = torch.float32
     ignores: ClassVar[tuple[str, ...]] = ()
 
     def fit(self, graphs: GraphSet) -> Self:
@@ -42,7 +41,14 @@ class Blueprint(ABC):
         """With new weights, for graphs that have these feature columns and edge labels."""
 
     @abstractmethod
-    def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batches: ...
+    def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batches:
+        """What the network takes."""
+
+    def training_batcher(
+        self, graphs: GraphSet, device: torch.device, dtype: torch.dtype
+    ) -> Batches:
+        """A `ColourBatcher`, if the networks can be trained as a stack."""
+        return self.batcher(graphs, device, dtype)
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,11 @@ class GNN(Blueprint):
     def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batcher:
         return Batcher(graphs, self.arch, device, dtype, readout_of(graphs, self.arch))
 
+    def training_batcher(
+        self, graphs: GraphSet, device: torch.device, dtype: torch.dtype
+    ) -> ColourBatcher:
+        return ColourBatcher(graphs, self.arch, readout_of(graphs, self.arch), device, dtype)
+
     def _plain(self, graphs: GraphSet, outputs: int, recipe: Recipe, twin: bool) -> GraphNetwork:
         features, edge_labels = graphs.features.shape[1], len(graphs.edge_types or ())
         return GraphNetwork(self.arch, recipe, features, outputs, edge_labels, twin)
@@ -65,9 +76,6 @@ class GNN(Blueprint):
 @dataclass(frozen=True)
 class Twin(GNN):
     """The network whose infinite-width limit the kernel is."""
-
-    # Under sum aggregation a step moves a weight by less than float32 can resolve.
-    dtype = torch.float64
 
     def network(self, graphs: GraphSet, outputs: int, recipe: Recipe) -> nn.Module:
         return Centred(self._plain(graphs, outputs, recipe, twin=True))

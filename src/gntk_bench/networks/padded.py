@@ -65,20 +65,11 @@ def _aggregate(
         parts = (rules @ rows).view(shape)
     if batch.is_max.any():
         is_max = torch.as_tensor(batch.is_max[:, None], device=h.device)
-        parts = torch.where(is_max, _maximum(rules.matrix, rows).view(shape), parts)
+        parts = torch.where(is_max, rules.maximum(rows).view(shape), parts)
     if eps is not None:
         own = eps[:, block, None, None] * rows[batch.parents[block]]
         parts = torch.cat([parts[:, :, :1] + own[:, :, None], parts[:, :, 1:]], dim=2)
     return parts.flatten(2)
-
-
-def _maximum(matrix: torch.Tensor, dense: torch.Tensor) -> torch.Tensor:
-    """The product, with each row's sum replaced by a maximum. An empty row gives zero."""
-    sources = matrix.col_indices()
-    rows = torch.repeat_interleave(matrix.crow_indices().diff(), output_size=len(sources))
-    terms = dense[sources] * matrix.values()[:, None]
-    found, index = dense.new_zeros(len(matrix), dense.shape[1]), rows.long()[:, None]
-    return found.scatter_reduce(0, index.expand_as(terms), terms, "amax", include_self=False)
 
 
 def _normalise(

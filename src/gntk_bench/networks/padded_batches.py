@@ -66,8 +66,12 @@ class PaddedBatch:
         transposed = _transpose(_diagonal(rows, firsts, sizes, width), columns)
         # A CSR tensor needs each row's columns in order, and transposing back sorts them.
         return Operator(
-            csr_tensor(*_transpose(transposed, height), columns, self._device, self._dtype),
-            csr_tensor(*transposed, height, self._device, self._dtype),
+            self._sparse(_transpose(transposed, height), columns), self._sparse(transposed, height)
+        )
+
+    def _sparse(self, rows: Rows, width: int) -> torch.Tensor:
+        return csr_tensor(
+            rows.pointers, rows.columns, rows.values, width, self._device, self._dtype
         )
 
 

@@ -53,7 +53,7 @@ class Plan(NamedTuple):
         )
 
 
-class Pass(NamedTuple):
+class PassInputs(NamedTuple):
     """All that one network's pass takes, but for its weights."""
 
     plan: Plan
@@ -64,10 +64,10 @@ class Pass(NamedTuple):
 
 
 class RaggedPasses(torch.autograd.Function):
-    """From each network's `Pass` and its `[parameters]` to all their outputs, concatenated."""
+    """From each network's `PassInputs` and its `[parameters]` to all their outputs, concatenated."""
 
     @staticmethod
-    def forward(context: Any, passes: list[Pass], *weights: torch.Tensor) -> torch.Tensor:
+    def forward(context: Any, passes: list[PassInputs], *weights: torch.Tensor) -> torch.Tensor:
         flats = [flat.detach().numpy() for flat in weights]
         outputs, states, tapes = zip(*_each(_forward, passes, flats), strict=True)
         context.saved = passes, flats, states, tapes
@@ -95,7 +95,7 @@ def _blas() -> ThreadpoolController:
 
 
 @compiled
-def _forward(one: Pass, flat: ndarray) -> tuple[ndarray, List, List]:
+def _forward(one: PassInputs, flat: ndarray) -> tuple[ndarray, List, List]:
     """The outputs; and, for `_backward`, each depth's state and a tape of what else it needs."""
     plan, batch = one.plan, one.batch
     h, eps = batch.features, _vector(flat, plan.eps)
@@ -129,7 +129,7 @@ def _forward(one: Pass, flat: ndarray) -> tuple[ndarray, List, List]:
 
 
 @inner
-def _read_out(one: Pass, flat: ndarray, states: List, tape: List) -> ndarray:
+def _read_out(one: PassInputs, flat: ndarray, states: List, tape: List) -> ndarray:
     plan, masks = one.plan, one.masks
     outputs, sums = np.zeros((one.batch.examples, plan.outputs), flat.dtype), np.zeros(1, np.bool_)
     for depth in range(len(plan.heads)):
@@ -153,7 +153,9 @@ def _read_out(one: Pass, flat: ndarray, states: List, tape: List) -> ndarray:
 
 
 @compiled
-def _backward(one: Pass, flat: ndarray, states: List, tape: List, of_outputs: ndarray) -> ndarray:
+def _backward(
+    one: PassInputs, flat: ndarray, states: List, tape: List, of_outputs: ndarray
+) -> ndarray:
     """The gradient of `flat`. Takes the tape apart from its end."""
     plan, batch = one.plan, one.batch
     of_flat = np.zeros(len(flat), flat.dtype)
@@ -200,7 +202,7 @@ def _backward(one: Pass, flat: ndarray, states: List, tape: List, of_outputs: nd
 
 @inner
 def _read_out_backward(
-    one: Pass,
+    one: PassInputs,
     flat: ndarray,
     states: List,
     tape: List,

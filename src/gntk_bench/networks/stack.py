@@ -14,7 +14,7 @@ from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.layout import Layout, running_statistics
 from gntk_bench.networks.padded import padded_pass
 from gntk_bench.networks.padded_batches import PaddedBatch, pad
-from gntk_bench.networks.ragged import Pass, Plan, RaggedPasses
+from gntk_bench.networks.ragged import PassInputs, Plan, RaggedPasses
 from gntk_bench.networks.twin import Centred
 
 
@@ -138,7 +138,9 @@ class NetworkStack(nn.Module):
         if batch.padded is None:
             statistics = self.statistics.numpy()
             passes = [
-                Pass(self._plan, part, statistics[member], _joined(own, statistics.dtype), training)
+                PassInputs(
+                    self._plan, part, statistics[member], _joined(own, statistics.dtype), training
+                )
                 for member, part, own in zip(members, batch.parts, masks, strict=True)
             ]
             return RaggedPasses.apply(passes, *weights)

@@ -25,8 +25,11 @@ def pool_scale(readout: csr_array) -> float:
     return readout.shape[0] / (float(abs(readout).sum()) or 1.0)
 
 
-class Scaled(nn.Module):
+class Shrunk(nn.Module):
     """A network's outputs, times a constant."""
+
+    factor: float
+    network: nn.Module
 
     def __init__(self, network: nn.Module, factor: float) -> None:
         super().__init__()
@@ -37,7 +40,7 @@ class Scaled(nn.Module):
 
 
 def with_small_outputs(network: nn.Module, batch: Any) -> nn.Module:
-    """For a module whose heads are not known: itself, or `Scaled` if it starts out too large."""
+    """For a module whose heads are not known: itself, or `Shrunk` if it starts out too large."""
     with torch.no_grad():
         size = network(batch).square().mean().sqrt().item()
-    return Scaled(network, _LARGEST_START / size) if size > _LARGEST_START else network
+    return Shrunk(network, _LARGEST_START / size) if size > _LARGEST_START else network

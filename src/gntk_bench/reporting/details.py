@@ -21,7 +21,8 @@ def budget_table(runs: Sequence[Run]) -> Table:
         if "recipe" not in result.reads:
             return ""
         config = result.config
-        return f"{config['trainer']['max_epochs'] * config['recipe']['steps_per_epoch']:,}"
+        epochs, each = config["trainer"]["max_epochs"], config["recipe"]["steps_per_epoch"]
+        return f"{epochs * each:,}" if epochs and each else f"up to {result.steps:,}"
 
     rows = [
         [*_which(run), f"{run.result.candidates:,}", steps(run.result), _remarks(run.result)]
@@ -29,7 +30,8 @@ def budget_table(runs: Sequence[Run]) -> Table:
     ]
     caption = (
         "A candidate is one setting that selection could have chosen: for a kernel an "
-        "architecture, a scaling and a C or penalty; for a network an architecture and an epoch."
+        "architecture, a scaling and a C or penalty; for a network an architecture, "
+        "a recipe and an epoch."
     )
     header = [*_WHICH, "candidates", "steps a training", "remarks"]
     return Table("budgets", "What each method was allowed", caption, header, rows)

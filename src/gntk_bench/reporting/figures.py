@@ -109,7 +109,9 @@ def ablations(runs: Sequence[Run]) -> Iterator[Plot]:
     searched = [run for run in runs if {*_ABLATED, "aggregate"} <= run.result.families[0].keys()]
     for number, run in enumerate(searched, start=1):
         best = max if run.unit == 100 else min
-        alike = group(run.result.families, _architecture).values()
+        alike = group(
+            (f for f in run.result.families if f["score"] is not None), _architecture
+        ).values()
         dots = [best(scalings, key=lambda family: family["score"]) for scalings in alike]
         rules = group(dots, lambda dot: str(dot["aggregate"]))
         figure, marks = Figure(figsize=(10, 3.4), layout="constrained"), {}

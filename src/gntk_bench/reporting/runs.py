@@ -143,7 +143,13 @@ def _settings(result: Result) -> dict[str, str]:
     found: dict[str, Any] = {}
     if "search" in reads:
         config = dict(config) | {"arch": _without(config["arch"], tuple(config["search"]))}
-        found["architectures"] = prod(map(len, config["search"].values()))
+        found["architectures"] = prod(
+            len(x) for k, x in config["search"].items() if k in result.config["arch"]
+        )
+    if "recipe" in reads:
+        found["recipes"] = prod(
+            len(x) for k, x in config["search"].items() if k in config["recipe"]
+        )
     found |= flatten({name: config[name] for name in (*groups, "seed", "threads")})
     if "kernel_options" in reads:
         found["protocol.scalings"] = config["protocol"]["scalings"]

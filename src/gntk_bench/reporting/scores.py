@@ -8,7 +8,7 @@ import numpy as np
 
 from gntk_bench.reporting.paired import LEVEL, corrected_difference, holm
 from gntk_bench.reporting.runs import Run, group
-from gntk_bench.reporting.summary import score_text
+from gntk_bench.reporting.summary import score_text, warning_lines
 from gntk_bench.reporting.table import Table
 
 _MATCHED = ("gntk", "twin", "gnn")  # a difference is the earlier less the later
@@ -39,6 +39,7 @@ def score_tables(runs: Sequence[Run]) -> Iterator[Table]:
                 "there. Those come from their authors' own searches and budgets, and in part from "
                 "other folds; the GNTK's and GIN's were selected on the test folds."
             )
+        caption = " ".join([caption, *warning_lines([run.result for run in some])])
         rows = [list(row) for row in zip(*columns, strict=True)]
         yield Table(f"scores-{number}", f"Scores under {protocol}", caption, header, rows)
 
@@ -91,6 +92,7 @@ class _Pair:
             "selected on test": self.first.result.selected_on_test,
             "times from different hardware": len({m for run in runs for m in run.machines}) > 1,
             "a time includes a cached kernel": any(run.cached for run in runs),
+            **{f"{run.model}: {run.result.warning}": run.result.warning for run in runs},
         }
         return "; ".join(caveat for caveat, applies in found.items() if applies)
 

@@ -8,6 +8,8 @@ from tabulate import tabulate
 
 from gntk_bench.results import Finished, Header, NoResult, Result, StudyResult
 
+UNCONVERGED = "!"  # ASCII, which every terminal and LaTeX engine has
+
 AnyResult = TypeVar("AnyResult", bound=Finished)
 
 
@@ -20,11 +22,11 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def score_text(result: Result) -> str:
-    """The selection metric's mean and its standard deviation over the folds."""
-    mean, std = result.score, result.score_std
+    """The selection metric's mean and deviation over the folds, and any warning's mark."""
+    mean, std, mark = result.score, result.score_std, UNCONVERGED * bool(result.warning)
     if result.data.classes is None:
-        return f"{mean:#.3g} ± {std:#.2g}"
-    return f"{100 * mean:.1f} ± {100 * std:.1f}"
+        return f"{mean:#.3g} ± {std:#.2g}{mark}"
+    return f"{100 * mean:.1f} ± {100 * std:.1f}{mark}"
 
 
 def describe_job(record: Header) -> str:
@@ -38,7 +40,8 @@ def describe(result: Finished) -> str:
         return f"{result.study} study done in {_seconds_text(result)} s"
     assert isinstance(result, Result)
     caveat = " (selected on the test folds)" if result.selected_on_test else ""
-    return f"{result.metric} {score_text(result)}{caveat} in {_seconds_text(result)} s"
+    warning = f"; {result.warning}" if result.warning else ""
+    return f"{result.metric} {score_text(result)}{caveat} in {_seconds_text(result)} s{warning}"
 
 
 def closing_tables(results: Sequence[Finished], others: Sequence[NoResult]) -> str:
@@ -146,11 +149,19 @@ def machines(result: Result) -> list[str]:
     return list(dict.fromkeys("{hardware} (threads: {threads})".format(**m) for m in found))
 
 
+def warning_lines(results: Sequence[Result]) -> list[str]:
+    """What `score_text`'s mark means, for each network that has it."""
+    warned = (result for result in results if result.warning)
+    lines = (f"{UNCONVERGED} {model_name(r)} on {dataset_name(r)}: {r.warning}." for r in warned)
+    return list(dict.fromkeys(lines))
+
+
 def footnotes(results: Sequence[Result]) -> list[str]:
     places = dict.fromkeys(place for result in results for place in machines(result))
     notes = [f"Mean ± standard deviation over folds. Timed on {' and on '.join(places)}."]
     if any(result.selected_on_test for result in results):
         notes.append("* Selected on the test folds, and so optimistic; protocol=nested is not.")
+    notes += warning_lines(results)
     if any(result.cache.used for result in results):
         notes.append("(+N cached): the kernel came from the cache, and first took N seconds.")
     if reused := sum(result.reused for result in results):

@@ -22,7 +22,7 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
     }
 )
-_FIGURES = re.compile(r"[-+]?\d[\d.,e+-]*( ± [\d.e+-]+| to [-+][\d.e+-]+)?")
+_FIGURES = re.compile(r"[-+]?\d[\d.,e+-]*( ± [\d.e+-]+!?| to [-+][\d.e+-]+)?")
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,8 @@ class NetworkModel:
     std: float
 
     def scores(self, graphs: GraphSet) -> np.ndarray:
-        graphs, dtype = self._conformed(graphs), self.blueprint.dtype
+        is_double = any(weight.dtype == np.float64 for weight in self.weights.values())
+        graphs, dtype = self._conformed(graphs), torch.float64 if is_double else torch.float32
         found: list[torch.Tensor] = []
         with torch.random.fork_rng([]):
             network = self.blueprint.network(graphs, self.outputs, self.recipe).to(dtype).eval()

@@ -67,7 +67,7 @@ class Width(Study):
         with log.stage("kernel"):
             gram = GNTK(self._arch, backend=self._backend).gram(graphs).full()
             assert twins[0].descent is not None
-            rate = twins[0].descent.rate(0, problem)
+            rate = twins[0].descent.rate(twins[0].blueprints[0], train, problem.targets)
             start, limit = kernel_descent(gram, task, problem, rate, self._steps)
         problems = [replace(problem, seed=self._seed + k) for k in range(self._seeds)]
         for twin in twins:
@@ -75,7 +75,9 @@ class Width(Study):
                 trained = twin.fit([Candidate(0, {"epoch": 1})] * self._seeds, problems)
                 found = [fitted.predict(test) for fitted in trained]
             gaps = [np.linalg.norm(x - limit) / np.linalg.norm(limit - start) for x in found]
-            rows.append({"width": twin.recipe.width, "gap": np.mean(gaps), "gap_std": np.std(gaps)})
+            rows.append(
+                {"width": twin.recipes[0].width, "gap": np.mean(gaps), "gap_std": np.std(gaps)}
+            )
         x, y = np.log([[row["width"], row["gap"]] for row in rows]).T
         slope = np.polyfit(x, y, deg=1)[0]
         note = (

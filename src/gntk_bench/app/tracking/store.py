@@ -34,6 +34,7 @@ _SQLITE = "sqlite:///"
 _VIEW_COLUMNS = [
     *(f"params.`{name}`" for name in ("dataset", "arch", "method", "protocol")),
     *(f"metrics.`{name}`" for name in ("accuracy", "rmse", "seconds.total", "seconds.cached")),
+    "tags.`warning`",
 ]
 
 
@@ -187,13 +188,15 @@ class Store:
             result = replace(result, run_id=self.start(*job_run(result)))
         run_id = str(result.run_id)
         params = flatten(result.config) | {"entry": result.entry}
+        tags = flatten(result.provenance) | {"job": result.job}
         if isinstance(result, StudyResult):
             params["study"] = result.study
         if isinstance(result, Result):
             params["selected_on_test"] = result.selected_on_test
-        self._log(
-            run_id, params, _metrics(result), flatten(result.provenance) | {"job": result.job}
-        )
+            if result.warning:
+                tags["warning"] = result.warning
+                tags["mlflow.note.content"] = "\n\n".join(f"Note: {n}." for n in result.notes)
+        self._log(run_id, params, _metrics(result), tags)
         self.client.log_text(run_id, record_text(result.to_dict()), RESULT)
         if result.model:
             self.client.log_artifacts(run_id, result.model, "model")
@@ -241,9 +244,15 @@ def _metrics(result: Finished) -> list[tuple[str, float, int]]:
         values["candidates"] = result.candidates
         values["fits_at_iteration_limit"] = result.fits_at_iteration_limit
         values |= flatten(result.bound or {}, "bound.")
-        if result.bound_seconds is not None:
-            values["bound.seconds"] = result.bound_seconds
+        optional = {
+            "bound.seconds": result.bound_seconds,
+            "converged": result.converged,
+            "steps": result.steps,
+        }
+        values |= {name: float(value) for name, value in optional.items() if value is not None}
         for name in result.folds[0].curves:
-            means = map(fmean, zip(*(fold.curves[name] for fold in result.folds), strict=False))
-            curves += [(f"curve.{name}", mean, k) for k, mean in enumerate(means, start=1)]
+            # As far as every fold's network trained.
+            epochs = zip(*(fold.curves[name] for fold in result.folds), strict=False)
+            known = ((k, folds) for k, folds in enumerate(epochs, start=1) if None not in folds)
+            curves += [(f"curve.{name}", fmean(folds), k) for k, folds in known]
     return [*((name, value, 0) for name, value in values.items()), *curves]

@@ -47,9 +47,10 @@ class Trained:
         steps: the optimiser's steps, over all the epochs that were run.
         epoch: counted from 1: the best on the validation examples, or without them the last.
         converged: false if it diverged, or was still improving when its budget ended. Without
-            validation that is judged from the training loss; see `has_converged` for another way.
+            validation that is judged from the training loss.
         diverged: its loss or weights stopped being finite, or its loss ended far above where it
             began. Unless validation had kept earlier weights, the network is of no use.
+        budget: the config key that would have let it train for longer.
     """
 
     network: nn.Module
@@ -62,3 +63,4 @@ class Trained:
     epoch: int
     converged: bool
     diverged: bool
+    budget: str

@@ -9,9 +9,9 @@ import pytorch_lightning as pl
 import torch
 
 from gntk_bench.errors import InputError
-from gntk_bench.methods.training.learner import Learner
 from gntk_bench.methods.training.schedule import Schedule
 from gntk_bench.methods.training.scoring import Model, Scorer
+from gntk_bench.methods.training.trainee import Trainee
 from gntk_bench.methods.training.trainer import TrainerSettings
 from gntk_bench.networks.recipe import Recipe
 
@@ -46,43 +46,43 @@ class TrainingModule(pl.LightningModule):
     optimiser passes over it.
 
     Attributes:
-        active: the learners that are still training, by their places in the model.
+        active: the trainees that are still training, by their places in the model.
     """
 
     def __init__(
         self,
         model: Model,
-        learners: list[Learner],
+        trainees: list[Trainee],
         recipe: Recipe,
         schedule: Schedule,
         settings: TrainerSettings,
     ) -> None:
         super().__init__()
         self.model, self.schedule, self.settings = model, schedule, settings
-        self._learners, self._recipe = learners, recipe
+        self._trainees, self._recipe = trainees, recipe
         self._horizon = 0 if schedule.descent else recipe.average_over * schedule.steps
         self._averages: dict[int, list[torch.Tensor]] = {}
-        self._losses = torch.zeros(len(learners), dtype=torch.float64, device=settings.device)
+        self._losses = torch.zeros(len(trainees), dtype=torch.float64, device=settings.device)
         self._first_losses: torch.Tensor | None = None
         self._batches = 0
         self._whole: Step | None = None  # full-batch descent repeats its batch
-        self._activate(dict(enumerate(learners)))
+        self._activate(dict(enumerate(trainees)))
 
     def fit(self) -> None:
         """Trains every network to its end, and leaves it with the weights to keep."""
-        epochs = max(learner.last_epoch for learner in self._learners)
+        epochs = max(trainee.last_epoch for trainee in self._trainees)
         try:
             self.settings.fit(self, _Epoch(self), _EndOfEpoch(), epochs)
         except torch.linalg.LinAlgError:  # a factorisation raises where a product would give NaN
             if all(parameter.isfinite().all() for parameter in self.parameters()):
                 raise
-            self._learners[0].diverge(self.global_step)
+            self._trainees[0].diverge(self.global_step)
         self.to(self.settings.device)  # Lightning leaves it on the CPU
         if self._first_losses is not None:
-            for learner, loss in zip(self._learners, self._first_losses.tolist(), strict=True):
-                learner.check_for_explosion(loss)
-        for member, learner in enumerate(self._learners):
-            if kept := learner.best_state or self._averages.get(member):
+            for trainee, loss in zip(self._trainees, self._first_losses.tolist(), strict=True):
+                trainee.check_for_explosion(loss)
+        for member, trainee in enumerate(self._trainees):
+            if kept := trainee.best_state or self._averages.get(member):
                 torch._foreach_copy_(self.model.state_of(member), kept)
 
     def draw_step(self) -> Step:
@@ -97,7 +97,7 @@ class TrainingModule(pl.LightningModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         parameters = [self.model.parameters_of(member) for member in self.active]
         if self.schedule.descent:
-            pairs = zip(parameters, self._learners, strict=True)
+            pairs = zip(parameters, self._trainees, strict=True)
             return torch.optim.SGD([{"params": own, "lr": x.rate} for own, x in pairs])
         return torch.optim.AdamW(
             [parameter for own in parameters for parameter in own],
@@ -109,7 +109,7 @@ class TrainingModule(pl.LightningModule):
 
     def training_step(self, step: Step, index: int) -> torch.Tensor:
         outputs = self._outputs(step.inputs)
-        losses = self._learners[0].loss(outputs, step.targets) * step.weights
+        losses = self._trainees[0].loss(outputs, step.targets) * step.weights
         self._losses.index_add_(0, step.members, losses.detach().double())
         if self._first_losses is None:
             self._first_losses = self._losses.clone()
@@ -151,8 +151,8 @@ class TrainingModule(pl.LightningModule):
         self._batches = 0
         with self._averaged(list(self.active)):
             validation, watched = self._validation(), self._watched()
-            for member, learner in self.active.items():
-                learner.end_epoch(
+            for member, trainee in self.active.items():
+                trainee.end_epoch(
                     steps=self.global_step,
                     train_loss=losses[member],
                     validation=validation.get(member),
@@ -160,7 +160,7 @@ class TrainingModule(pl.LightningModule):
                     state=self.model.state_of(member),
                 )
         if self.settings.observed:  # then there is one network
-            curves, diverged = self._learners[0].curves, self._learners[0].diverged
+            curves, diverged = self._trainees[0].curves, self._trainees[0].diverged
             self.log_dict({name: np.nan if diverged else x[-1] for name, x in curves.items()})
 
         too_soon = self.current_epoch + 1 < (trainer.min_epochs or 0)
@@ -185,10 +185,10 @@ class TrainingModule(pl.LightningModule):
                 ) from None
             raise
 
-    def _activate(self, learners: dict[int, Learner]) -> None:
-        self.active, self._whole = learners, None
-        self._validation = Scorer(self.model, {k: x.lesson.validation for k, x in learners.items()})
-        self._watched = Scorer(self.model, {k: x.lesson.watched for k, x in learners.items()})
+    def _activate(self, trainees: dict[int, Trainee]) -> None:
+        self.active, self._whole = trainees, None
+        self._validation = Scorer(self.model, {k: x.lesson.validation for k, x in trainees.items()})
+        self._watched = Scorer(self.model, {k: x.lesson.watched for k, x in trainees.items()})
 
     def _update_averages(self) -> None:
         averages, states = [], []

@@ -10,11 +10,11 @@ from torch import nn
 
 from gntk_bench.devices import free_memory
 from gntk_bench.evaluation.tasks import Task
-from gntk_bench.methods.training.learner import Learner
 from gntk_bench.methods.training.lessons import Lesson, Trained
 from gntk_bench.methods.training.module import TrainingModule
 from gntk_bench.methods.training.schedule import Schedule, schedule_for
 from gntk_bench.methods.training.scoring import SCORING_BATCH, AnyBatcher, Model
+from gntk_bench.methods.training.trainee import Trainee
 from gntk_bench.methods.training.trainer import TrainerSettings
 from gntk_bench.networks.colour_batches import ColourBatcher
 from gntk_bench.networks.gnn import GraphNetwork
@@ -61,9 +61,9 @@ def train(
                 size = _stack_size(build, batcher, waiting, schedule, settings)
                 stacked, waiting = waiting[:size], waiting[size:]
                 model = _model(build, batcher, stacked, recipe, schedule, settings)
-                learners = [Learner(x, task, recipe, schedule, settings.dtype) for x in stacked]
-                TrainingModule(model, learners, recipe, schedule, settings).fit()
-            yield from [x.result(model.network(k).eval()) for k, x in enumerate(learners)]
+                trainees = [Trainee(x, task, recipe, schedule, settings.dtype) for x in stacked]
+                TrainingModule(model, trainees, recipe, schedule, settings).fit()
+            yield from [x.result(model.network(k).eval(), settings) for k, x in enumerate(trainees)]
 
 
 def _stack_size(

@@ -17,6 +17,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException, SI
 
 from gntk_bench.devices import resolve_device
 from gntk_bench.errors import ImpossibleError, InputError, require_choice, require_integer
+from gntk_bench.networks.recipe import Recipe
 
 _PRECISIONS = {
     **{name: name for name in ("64-true", "32-true", "bf16-mixed", "16-mixed")},
@@ -87,6 +88,21 @@ class TrainerSettings:
         """
         shared = self.observed or "max_time" in self._arguments or self.precision == "16-mixed"
         return not (shared or (self.mixed and self.device.type == "cpu"))
+
+    def unobserved(self) -> "TrainerSettings":
+        """Without the user's callbacks, loggers and limits, for a step that only warms up."""
+        arguments = {"accelerator": str(self.device), "precision": self.precision}
+        return TrainerSettings(arguments)
+
+    def limit(self, recipe: Recipe, steps: int, cut_short: bool) -> str:
+        """The key that ended a training of `steps`, which was `cut_short` of its last epoch."""
+        if steps == self._arguments.get("max_steps"):
+            return "trainer.max_steps"
+        if cut_short and "max_time" in self._arguments:
+            return "trainer.max_time"
+        if cut_short and self._callbacks:
+            return "the patience of trainer.callbacks"
+        return "recipe.epochs" if self.max_epochs in (None, recipe.epochs) else "trainer.max_epochs"
 
     def fit(
         self, module: pl.LightningModule, batches: Iterable[Any], first: pl.Callback, epochs: int

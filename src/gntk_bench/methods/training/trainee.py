@@ -11,12 +11,14 @@ from gntk_bench.methods.training.convergence import has_converged, last_gain
 from gntk_bench.methods.training.lessons import Lesson, Trained
 from gntk_bench.methods.training.losses import cross_entropy, squared_loss
 from gntk_bench.methods.training.schedule import Schedule, learning_rate
+from gntk_bench.methods.training.trainer import TrainerSettings
 from gntk_bench.networks.recipe import Recipe
+from gntk_bench.networks.start import Shrunk
 
 _EXPLOSION = 100  # times the first batch's loss, or times 1 if that was less
 
 
-class Learner:
+class Trainee:
     """Holds all that depends on one lesson's labels, and sees nothing of any other lesson.
 
     Attributes:
@@ -105,12 +107,16 @@ class Learner:
         gained = self._last_gain()
         return len(self._rates) - gained >= max(self._recipe.patience, gained // 2)
 
-    def result(self, network: nn.Module) -> Trained:
+    def result(self, network: nn.Module, settings: TrainerSettings) -> Trained:
+        factor = 1.0
+        if isinstance(network, Shrunk):
+            factor, network = network.factor, network.network
+        cut_short = not self.finished(patient=False)
         watched = 0 if self.lesson.watched is None else len(self.lesson.watched)
         return Trained(
             network=network,
             mean=self._mean,
-            std=self._std,
+            std=self._std * factor,
             curves=self.curves,
             rates=self._rates,
             watched=np.reshape(self._watched, (len(self._rates), watched, self._task.outputs)),
@@ -118,6 +124,7 @@ class Learner:
             epoch=self._best_epoch or len(self._rates),
             converged=not self.diverged and self._converged(),
             diverged=self.diverged,
+            budget=settings.limit(self._recipe, self._steps, cut_short),
         )
 
     def _converged(self) -> bool:

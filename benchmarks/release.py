@@ -1,0 +1,109 @@
+"""This checkout beside a release, in one run: the kernel, a training step, and a whole job.
+
+Each measurement is a process of its own, and uses only what both have in public.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tabulate import tabulate
+
+ROOT = Path(__file__).resolve().parents[1]
+STEPS = 100  # for each of the ten folds' networks
+
+_KERNEL = """
+import json, time
+from benchmarks.workloads import TARGETS
+from gntk_bench import gntk
+def best(graphs, arch):
+    times = []
+    for _ in range(6):
+        start = time.perf_counter()
+        gntk(graphs, arch=arch)
+        times.append(time.perf_counter() - start)
+    return min(times[1:])
+print(json.dumps({w.name: best(w.graphs(), w.arch) for w in TARGETS}))
+"""
+
+
+def python(source: Path, *arguments: str, threads: int | None = 1) -> str:
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(source / "src"), str(ROOT)])}
+    environment |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, env=environment, check=True, capture_output=True).stdout.decode()
+
+
+def job(source: Path, overrides: str, threads: int | None) -> dict:
+    with TemporaryDirectory() as folder:
+        places = [f"hydra.run.dir={folder}/job", f"tracking.uri=sqlite:///{folder}/mlflow.db"]
+        script = f"import os; os.chdir({folder!r}); from gntk_bench.app.cli import main; main()"
+        python(source, "-c", script, *overrides.split(), *places, threads=threads)
+        return json.loads(Path(folder, "job/result.json").read_text())
+
+
+def kernel(source: Path) -> dict[str, float]:
+    """Seconds on one thread: the best of five."""
+    return json.loads(python(source, "-c", _KERNEL))
+
+
+def steps(source: Path) -> dict[str, float]:
+    """Milliseconds for one network's step on one thread, with batching and Lightning."""
+    short = "recipe=short" if (source / "conf/recipe/short.yaml").exists() else ""
+    found = {}
+    for method, data in (
+        ("gnn", "mutag"),
+        ("gnn", "imdb_binary"),
+        ("gnn", "nci1"),
+        ("twin", "mutag"),
+    ):
+        count = STEPS if method == "gnn" else STEPS // 2
+        budget = f"protocol=paper {short} recipe.epochs=1 recipe.steps_per_epoch={count}"
+        result = job(source, f"method={method} dataset={data} {budget}", threads=1)
+        found[f"{method} on {data}"] = 1000 * result["seconds"]["select"] / (10 * count)
+    return found
+
+
+def default_job(dataset: str) -> Callable[[Path], dict[str, float]]:
+    def measure(source: Path) -> dict[str, float]:
+        result = job(source, f"method=gnn dataset={dataset}", threads=None)
+        kept = {key: result.get(key) for key in ("metrics", "converged", "steps", "seconds")}
+        print(source, kept, file=sys.stderr)
+        return {f"default gnn job on {dataset}": result["seconds"]["total"]}
+
+    return measure
+
+
+MEASURES = {"kernel": kernel, "steps": steps, **{d: default_job(d) for d in ("mutag", "nci1")}}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=MEASURES)
+    parser.add_argument("--commit", default="0fcb99d", help="the release; default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=1, help="alternate this often; the median")
+    parser.add_argument("--folder", type=Path, help="keep the release here, and its compiled code")
+    options = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        release = (options.folder or Path(scratch)).resolve()
+        if not (release / "src").exists():
+            release.mkdir(parents=True, exist_ok=True)
+            packed = subprocess.check_output(["git", "archive", options.commit], cwd=ROOT)
+            subprocess.run(["tar", "-x", "-C", release], input=packed, check=True)
+        measure = MEASURES[options.measure]
+        rounds = [(measure(release), measure(ROOT)) for _ in range(options.rounds)]
+    rows = []
+    for name in rounds[0][0]:
+        theirs, ours = (statistics.median(pair[side][name] for pair in rounds) for side in (0, 1))
+        rows.append([name, theirs, ours, theirs / ours])
+    print(tabulate(rows, ["", options.commit, "now", "times as fast"], "github", floatfmt=".3g"))
+
+
+if __name__ == "__main__":
+    main()

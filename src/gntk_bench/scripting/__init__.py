@@ -1,0 +1,1 @@
+"""A data module, a module and a callback for a user's own Lightning script."""
