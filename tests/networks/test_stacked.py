@@ -148,6 +148,13 @@ def test_an_example_may_be_any_row_of_a_readout(padded):
         batcher(np.array([3]))
 
 
+def test_a_network_that_does_not_match_the_batcher_is_refused():
+    networks = networks_of(sample(), GIN)
+    for graphs, arch in [(sample("edge labels"), GIN), (sample(), replace(GIN, blocks=2))]:
+        with pytest.raises(ValueError, match="differ"):
+            NetworkStack(networks, batcher_of(graphs, arch), generators(range(3)))
+
+
 def test_a_pool_scale_changes_the_heads_gradients_and_not_the_function():
     graphs = sample()
     network = networks_of(graphs, GIN, replace(RECIPE, dropout=0))[0]

@@ -55,6 +55,7 @@ class ColourBatcher:
 
     Attributes:
         is_max: for each rule's matrix, whether its terms go into a maximum and not a sum.
+        fan_in: the width of the first layer's input.
     """
 
     def __init__(
@@ -65,11 +66,12 @@ class ColourBatcher:
         device: torch.device,
         dtype: torch.dtype,
     ) -> None:
-        self.readout, self.device, self.dtype = readout, device, dtype
+        self.arch, self.readout, self.device, self.dtype = arch, readout, device, dtype
         self._float = torch.empty(0, dtype=dtype).numpy().dtype
         matrices = arch.propagation(graphs)
         parts = len(matrices) // len(arch.rules)
         self.is_max = np.repeat([rule == "max" for rule in arch.rules], parts)
+        self.fan_in = len(matrices) * graphs.features.shape[1]
 
         # For each depth: one node of each colour, and each node's colour.
         rounds = islice(refine(graphs.features, matrices), arch.blocks + 1)

@@ -64,6 +64,10 @@ class NetworkStack(nn.Module):
         self._batches_tracked = np.zeros(len(networks), dtype=int)
         trainable = [_trainable(network) for network in networks]
         self.layout = Layout(trainable[0])
+        fan_in = self.layout.shapes[self.layout.blocks[0][0].weight][1]
+        # The compiled loops check no bounds.
+        if fan_in != batcher.fan_in or any(network.arch != batcher.arch for network in trainable):
+            raise ValueError("the networks and the batcher differ in architecture or in features")
         self._plan = Plan.of(self.layout, batcher.is_max)
         self.weights = nn.ParameterList(map(self._flatten, trainable, self._pool_scales))
 
