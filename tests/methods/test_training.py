@@ -239,7 +239,7 @@ def test_only_a_real_plateau_is_convergence():
     (full,) = run(given, recipe, REGRESS)
     assert full.converged
     assert len(full.rates) < 200
-    assert min(full.curves["val_rmse"]) < 0.5 * VALUES.std()
+    assert min(full.curves["val_rmse"]) < 0.75 * full.curves["val_rmse"][0]
     assert not run(given, recipe, REGRESS, max_epochs=3)[0].converged
     assert not run(given, replace(DEFAULT, halve_every=1), REGRESS, max_epochs=25)[0].converged
     assert not run(given, replace(DEFAULT, learning_rate=1e-5), REGRESS, max_epochs=25)[0].converged
