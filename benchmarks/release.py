@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from tabulate import tabulate
 
 ROOT = Path(__file__).resolve().parents[1]
-STEPS = 100  # for each of the ten folds' networks
+STEPS = 300  # for each of the ten folds' networks
 
 _KERNEL = """
 import json, time

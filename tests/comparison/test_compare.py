@@ -51,7 +51,8 @@ def test_the_table_and_the_results_agree_and_show_their_notes():
     found = compare(FRAME, ["gnn", "gntk", "retgk"], **QUICK, target="size", protocol="paper")
     assert list(found.table.index) == ["gnn", "gntk", "retgk"]
     for name, result in found.results.items():
-        assert found.table.loc[name].to_dict() == result.metrics | {"seconds": result.full_seconds}
+        more = {"seconds": result.full_seconds, "converged": result.converged}
+        assert found.table.loc[name].to_dict() == result.metrics | more
         stored = json.loads(json.dumps(result.to_dict()))
         assert result_from(stored).to_dict() == stored
         assert stored["params"] == {
@@ -183,7 +184,7 @@ def test_subclasses_written_for_the_first_release_are_scored_and_not_saved():
 
     assert result(OnlyMatrices).metrics["rmse"] < np.std(SIZES) / 2
     network = result(OwnHooks)
-    assert network.notes == ["OwnHooks does not read edge labels"]
+    assert network.notes[0] == "OwnHooks does not read edge labels"
     assert len(network.folds[0].curves["train_loss"]) == 2
     for kind in (OnlyMatrices, OwnHooks):
         with pytest.raises(InputError, match="no model to save"):

@@ -51,6 +51,11 @@ def test_the_default_recipe_trains_one_stack_to_convergence(lessons):
         assert fold.steps == 10 * len(scores) > 10 * fold.choice["epoch"]
 
 
+def test_a_network_that_cannot_run_in_mixed_precision_is_refused():
+    with pytest.raises(InputError, match="cannot run in"):
+        run(BRIEF | {"trainer.precision": "bf16-mixed"}, "sage_max")
+
+
 @pytest.mark.parametrize("method", NETWORKS)
 def test_every_network_validates_and_says_that_three_epochs_are_too_few(method):
     result = run(BRIEF | {"recipe.steps_per_epoch": 1, "recipe.width": 64}, method)

@@ -323,7 +323,6 @@ def test_mixed_precision_is_used_and_stays_near_float32():
     [
         ({"precision": "16-mixed"}, "needs a GPU"),
         ({"precision": "bf16-true"}, "trainer.precision must be one of"),
-        ({"precision": "bf16-mixed", "stacked": False}, "cannot run in"),
         ({"devices": 2}, "one device"),
         ({"max_epoch": 2}, "max_epoch"),
         ({"max_steps": 0}, "nothing would be trained"),

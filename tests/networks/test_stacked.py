@@ -11,7 +11,7 @@ from gntk_bench import Architecture
 from gntk_bench.comparison.settings import compose, options_of
 from gntk_bench.comparison.targets import architecture
 from gntk_bench.conversion.sets import as_graph_set
-from gntk_bench.networks.batches import Batcher
+from gntk_bench.networks.batches import Batch, Batcher
 from gntk_bench.networks.colour_batches import ColourBatcher
 from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.recipe import Recipe
@@ -142,7 +142,8 @@ def test_an_example_may_be_any_row_of_a_readout(padded):
 
     read = np.r_[3:8, 14:23]  # the nodes of graphs 2 and 4
     nodes = Batcher(graphs, GIN, CPU, torch.float64)([2, 4])
-    expected = network(replace(nodes, pool=torch.as_tensor(readout.toarray()[:, read])))
+    pool = torch.as_tensor(readout.toarray()[:, read])
+    expected = network(Batch(nodes.features, nodes.rules, pool))
     assert_close(stack(stack.batch([0], [np.arange(3)])), expected)
     with pytest.raises(IndexError, match="outside the readout"):
         batcher(np.array([3]))

@@ -64,7 +64,7 @@ class PassInputs(NamedTuple):
 
 
 class RaggedPasses(torch.autograd.Function):
-    """From each network's `PassInputs` and its `[parameters]` to all their outputs, concatenated."""
+    """From each network's `PassInputs` and its `[parameters]` to all their outputs, joined."""
 
     @staticmethod
     def forward(context: Any, passes: list[PassInputs], *weights: torch.Tensor) -> torch.Tensor:

@@ -16,6 +16,9 @@ from gntk_bench.networks.recipe import Recipe
 from gntk_bench.networks.start import Shrunk
 
 _EXPLOSION = 100  # times the first batch's loss, or times 1 if that was less
+# Where classes can be told apart without error, the loss falls for ever. Below this, with a perfect
+# score, that is no gain.
+_SOLVED_LOSS = 0.02
 
 
 class Trainee:
@@ -83,6 +86,8 @@ class Trainee:
             _, loss, metric = found
             # A metric that one class leaves undefined ties every epoch, so the loss decides.
             merit = 0.0 if math.isnan(metric) else self._task.merit(metric) / self._std
+            if self._task.classes is not None and metric == 1:
+                loss = max(loss, _SOLVED_LOSS)
             self._merits.append((merit, -math.sqrt(loss)))
             if self.best_state is None or self._merits[-1] > self._merits[self._best_epoch - 1]:
                 self._best_epoch = len(self._merits)
