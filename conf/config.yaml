@@ -17,6 +17,7 @@ defaults:
 
 seed: 0
 subsample: null  # use only this many graphs, drawn by the seed
+landmarks: null  # approximate a gntk, nngp or blend through this many graphs; null: exact
 force: false  # redo jobs that are already finished
 save_model: false  # refit the choice on all the data, and save it for gntk-bench predict
 threads: null  # null: one for each core, shared among the jobs that a launcher runs at once

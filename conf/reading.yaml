@@ -1,5 +1,5 @@
 # The options of load_graphs, shared by the data sets that use it.
-features: auto  # or labels, degrees, attributes, or a list of these
+features: auto  # or labels, degrees, attributes, atoms (richer, for molecules), or a list of these
 edge_labels: auto  # true gives each its own propagation rule; auto does so for molecules
 edge_weights: false
 directed: false

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
 from sklearn.svm import SVC
 from sklearn.utils.validation import (
     check_array,
@@ -20,13 +21,18 @@ from sklearn.utils.validation import (
 from gntk_bench.architecture import Architecture
 from gntk_bench.conversion.sets import Graphs, align
 from gntk_bench.data.load import without_reading_labels
-from gntk_bench.errors import require_choice, require_number
+from gntk_bench.errors import InputError, require_choice, require_number
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.gntk import GNTK
+from gntk_bench.kernels.solution import Solution, margins_of
 from gntk_bench.kernels.wrappers import Scaled
 from gntk_bench.methods.classifiers import Ridge, Samples
 from gntk_bench.propagation import Rule
+from gntk_bench.saved.calibration import Probabilities, std_factor
+from gntk_bench.saved.spread import Spread, anchors_among, relative_std
+
+_FOLDS = 5  # that give held-out predictions to calibrate on
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -92,7 +98,7 @@ class GNTKTransformer(TransformerMixin, _GNTKEstimator):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GNTKClassifier(ClassifierMixin, _GNTKEstimator):
-    """An `SVC` on the GNTK.
+    """An `SVC` on the GNTK. Its probabilities are calibrated on held-out training graphs.
 
     Example:
         >>> from gntk_bench import GNTKClassifier
@@ -106,8 +112,34 @@ class GNTKClassifier(ClassifierMixin, _GNTKEstimator):
 
     def fit(self, X: Graphs, y: Any, sample_weight: Any = None) -> Self:
         self.svc_ = SVC(kernel="precomputed", C=self.C, class_weight=self.class_weight)
-        self.classes_ = self.svc_.fit(self._fit_kernel(X), y, sample_weight).classes_
+        gram = self._fit_kernel(X)
+        self.classes_ = self.svc_.fit(gram, y, sample_weight).classes_
+        labels = column_or_1d(y)
+        targets = np.searchsorted(self.classes_, labels)
+        weights = np.ones(len(gram)) if sample_weight is None else np.asarray(sample_weight)
+        known = np.flatnonzero(weights > 0)
+        self.probabilities_, fewest = (
+            None,
+            np.bincount(targets[known], minlength=len(self.classes_)).min(),
+        )
+        if fewest > 1:
+            held_out = cross_val_predict(
+                self.svc_,
+                gram[np.ix_(known, known)],
+                labels[known],
+                cv=StratifiedKFold(min(_FOLDS, fewest), shuffle=True, random_state=0),
+                method="decision_function",
+                params={"sample_weight": weights[known]},
+            )
+            self.probabilities_ = Probabilities.fit(_by_class(held_out), targets[known])
         return self
+
+    def predict_proba(self, X: Graphs) -> np.ndarray:
+        """`[graphs, classes]`. Near the boundary, the likeliest class may not be `predict`'s."""
+        check_is_fitted(self, "probabilities_")
+        if self.probabilities_ is None:
+            raise InputError("probabilities need two training graphs of each class")
+        return self.probabilities_.of(_by_class(self.decision_function(X)))
 
     def decision_function(self, X: Graphs) -> np.ndarray:
         cross = self._cross_kernel(X)
@@ -136,10 +168,44 @@ class GNTKRegressor(RegressorMixin, _GNTKEstimator):
         gram, targets = self._fit_kernel(X), column_or_1d(check_array(y, ensure_2d=False))
         weights = np.ones(len(gram)) if sample_weight is None else np.asarray(sample_weight)
         check_consistent_length(gram, targets, weights)
-        samples = Samples(gram, np.arange(len(gram)), targets, weights)
-        (self.machine_,) = Ridge().path(samples, Task(None, "rmse"), [self.alpha])
+
+        def solve(rows: np.ndarray) -> Solution:
+            samples = Samples(gram[np.ix_(rows, rows)], rows, targets[rows], weights[rows])
+            return Ridge().path(samples, Task(None, "rmse"), [self.alpha])[0]
+
+        self.machine_, known = solve(np.arange(len(gram))), np.flatnonzero(weights > 0)
+        self.spread_, errors, spreads = None, [], []
+        if len(known) < 2:
+            return self
+        for train, test in KFold(min(_FOLDS, len(known)), shuffle=True, random_state=0).split(
+            known
+        ):
+            train, test = known[train], known[test]
+            errors.append(solve(train).scores(gram[np.ix_(test, train)], 1)[:, 0] - targets[test])
+            anchors = train[anchors_among(len(train))]
+            blocks = gram[np.ix_(anchors, anchors)], gram[np.ix_(test, anchors)]
+            spreads.append(relative_std(*blocks, gram.diagonal()[test], self.alpha))
+        factor = std_factor(np.concatenate(errors), np.concatenate(spreads))
+        self.spread_ = Spread.of(self.graphs_[known], self.alpha, noise=factor**2)
         return self
 
-    def predict(self, X: Graphs) -> np.ndarray:
+    def predict(
+        self, X: Graphs, return_std: bool = False
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        """With `return_std`, also deviations: 1.645 of them cover 90% of held-out errors."""
         cross = self._cross_kernel(X)
-        return self.machine_.scores(cross, outputs=1)[:, 0]
+        values = self.machine_.scores(cross, outputs=1)[:, 0]
+        if not return_std:
+            return values
+        check_is_fitted(self, "spread_")
+        if self.spread_ is None:
+            raise InputError("deviations need two training graphs")
+        graphs = without_reading_labels(X, like=self.graphs_)
+        return values, self.spread_.std(self._kernel(self.scales_[0]), graphs)
+
+
+def _by_class(decisions: np.ndarray) -> np.ndarray:
+    """An `SVC`'s margins. For two classes it gives one, and for more it adds votes to them."""
+    return (
+        np.column_stack([-decisions, decisions]) if decisions.ndim == 1 else margins_of(decisions)
+    )

@@ -46,6 +46,7 @@ class GraphSet:
         labels: `[graphs]`, if the graphs have any.
         edge_types: if edge labels are in use, a `[nodes, nodes]` mask for each.
         columns: text that came with each graph, such as its file's name or its table's cells.
+        smiles: `[graphs]`, if they are molecules. Its atoms are in the order of the nodes.
     """
 
     features: csr_array
@@ -56,6 +57,7 @@ class GraphSet:
     edge_types: Mapping[str, csr_array] | None = None
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
+    smiles: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -78,6 +80,7 @@ class GraphSet:
             edge_types=self.edge_types and {k: cut(mask) for k, mask in self.edge_types.items()},
             columns={name: cells[picks] for name, cells in self.columns.items()},
             origin=self.origin.without_rows(),
+            smiles=None if self.smiles is None else self.smiles[picks],
         )
 
     def __iter__(self) -> Iterator["GraphSet"]:

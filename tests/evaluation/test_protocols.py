@@ -8,8 +8,9 @@ from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.data.motifs import MotifSource
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.kernels.backends import select_backend
-from gntk_bench.methods import gntk as gntk_method
+from gntk_bench.methods import gntk_passes
 from gntk_bench.methods.classifiers import SVM
+from gntk_bench.methods.gntk import GNTKMethod
 from gntk_bench.methods.kernel_method import KernelOptions
 from gntk_bench.methods.search import Search
 from tests.samples import assert_same_gram, clique, graph, random_graphs
@@ -19,6 +20,10 @@ RECIPE = Recipe(width=8, epochs=4, steps_per_epoch=3)
 METHODS = {
     "svm": {"method": "gntk", "classifier.largest": 100, "classifier.count": 5},
     "ridge": {"method": "gntk", "classifier": "ridge"},
+    "unraced svm": {"method": "gntk", "classifier.count": 3, "protocol.race": False},
+    "balanced": {"method": "gntk", "classifier.count": 3, "task.class_weight": "balanced"},
+    "blend": {"method": "blend"},
+    "landmarks": {"method": "gntk", "landmarks": 5},
     "gnn": {"method": "gnn"},
     "twin": {"method": "twin"},
 }
@@ -119,9 +124,9 @@ def test_ridge_gives_the_same_graph_with_two_labels_their_mean():
 
 def test_each_searched_architecture_gets_its_own_kernel_from_few_passes(motifs, monkeypatch):
     grid = {"aggregate": ["sum", "mean"], "blocks": [1, 3], "jumping_knowledge": [False, True]}
-    search, passes, real = Search(ARCH, grid), [], gntk_method.run_pass
-    method = gntk_method.GNTKMethod(search, KernelOptions(SVM()), select_backend())
-    monkeypatch.setattr(gntk_method, "run_pass", lambda *a, **k: passes.append(a) or real(*a, **k))
+    search, passes, real = Search(ARCH, grid), [], gntk_passes.run_pass
+    method = GNTKMethod(search, KernelOptions(SVM()), select_backend())
+    monkeypatch.setattr(gntk_passes, "run_pass", lambda *a, **k: passes.append(a) or real(*a, **k))
     gram_of = method.compute(motifs, RunLog(method.device))
     assert len(passes) == 2
     for variant, arch in enumerate(search.architectures()):
@@ -146,7 +151,7 @@ def test_only_a_change_to_the_kernel_misses_the_cache(motifs):
     assert not result({}, motifs[::-1]).cache.used
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "balanced"])
 def test_every_method_does_regression_in_the_targets_own_units(name, motifs):
     values = 1000.5 + 10 * motifs.sizes
     recipe = replace(RECIPE, width=32, steps_per_epoch=30, dropout=0)

@@ -10,15 +10,19 @@ import numpy as np
 import pytest
 
 from gntk_bench import Architecture, kernels, load_graphs
+from gntk_bench.conversion.sets import align
 from gntk_bench.errors import InputError
 from gntk_bench.kernels.awl import WalkFrequencies
 from gntk_bench.kernels.bag_of_nodes import FeatureSum
 from gntk_bench.kernels.gntk import GNTK
 from gntk_bench.kernels.kernel import Kernel
+from gntk_bench.kernels.landmarks import Landmarks
+from gntk_bench.kernels.morgan import Tanimoto
 from gntk_bench.kernels.own import FunctionKernel
 from gntk_bench.kernels.retgk import MeanEmbedding
 from gntk_bench.kernels.wl import OptimalAssignment, Subtree
 from gntk_bench.kernels.wrappers import Radial, Scaled, Sum
+from gntk_bench.readout import pool_graphs
 
 OLD = ["CCO", "CC=O", "OCC", "CC(C)CO", "C1CCC1O", "CCCCCO", "O"]
 NEW = ["N#CCCl", "CCO", "c1ccccc1O"]  # with atoms and bonds that the others lack
@@ -44,6 +48,10 @@ KERNELS = {
     "gaussian": Radial.gaussian(FeatureSum(), 2),
     "mmd": Radial(MeanEmbedding(4, 1000, 1, seed=0)),
     "gaussian of walks": Radial.gaussian(WalkFrequencies(3, 4000, seed=0), 4),
+    "tanimoto": Tanimoto(),
+    "landmark nodes": Landmarks(TANGENT, 3),
+    "scaled landmarks": Scaled(Landmarks(TANGENT, 3), "cosine"),
+    "landmark graphs": Landmarks(OptimalAssignment(2), 1),
     "sum": Sum((Scaled(TANGENT, "mean_diagonal"), Radial(Subtree(1))), (2.0, 0.5)),
 }
 OLD_SET, NEW_SET, BOTH = map(load_graphs, (OLD, NEW, OLD + NEW))
@@ -107,6 +115,34 @@ def test_a_model_may_keep_only_some_columns_unless_the_kernel_says_otherwise(fit
     assert fitted.depends_on_the_set or np.allclose(some, whole[:, [4, 1]], 1e-6, 1e-7)
 
 
+SUMS_OVER_NODES = ["gntk", "nngp", "wl", "wl_oa", "cosine", "mean_diagonal", "smallest_entry"]
+
+
+def test_a_kernel_that_is_a_sum_over_nodes_gives_its_terms(name, fitted, assert_close):
+    terms = fitted.by_node(*align(NEW_SET, OLD_SET))
+    assert (terms is not None) == (name in [*SUMS_OVER_NODES, "landmark nodes", "scaled landmarks"])
+    if terms is not None:
+        assert_close(pool_graphs(NEW_SET) @ terms, fitted.cross(NEW_SET, OLD_SET))
+
+
+@pytest.mark.parametrize("name", ["gntk", "nngp", "wl_oa", "tanimoto", "laplacian"])
+def test_with_every_graph_a_landmark_the_exact_kernel_comes_back(name, assert_close):
+    exact = KERNELS[name].fit(OLD_SET)
+    every = Landmarks(KERNELS[name], len(OLD)).fit(OLD_SET)
+    assert_close(every.gram(OLD_SET).full(), exact.gram(OLD_SET).full())
+    assert_close(every.cross(NEW_SET, OLD_SET), exact.cross(NEW_SET, OLD_SET))
+
+
+def test_tanimoto_is_rdkits():
+    from rdkit import Chem, DataStructs
+    from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
+
+    generator = GetMorganGenerator(radius=2, fpSize=2048)
+    prints = [generator.GetCountFingerprint(Chem.MolFromSmiles(smiles)) for smiles in OLD + NEW]
+    expected = [DataStructs.BulkTanimotoSimilarity(one, prints) for one in prints]
+    np.testing.assert_allclose(Tanimoto().gram(BOTH).full(), expected, rtol=1e-12)
+
+
 def test_fitting_gives_a_new_value_and_the_matrix_of_the_unfitted_one(name):
     kernel = KERNELS[name]
     before = deepcopy(kernel)
@@ -118,7 +154,7 @@ def test_fitting_gives_a_new_value_and_the_matrix_of_the_unfitted_one(name):
             setattr(fitted, field.name, None)
 
 
-@pytest.mark.parametrize("name", ["mean_diagonal", "laplacian", "retgk"])
+@pytest.mark.parametrize("name", ["mean_diagonal", "laplacian", "retgk", "landmark nodes"])
 def test_a_kernel_that_needs_fitting_refuses_to_guess(name):
     with pytest.raises(InputError, match="call its fit"):
         KERNELS[name].cross(NEW_SET, OLD_SET)

@@ -37,7 +37,8 @@ def test_a_path_stops_early_and_still_equals_one_svc_for_each_c(classes, conflic
 @pytest.mark.filterwarnings("ignore:Solver terminated early")
 def test_a_fit_at_the_iteration_limit_is_marked():
     samples, _, task = problem(2)
-    limited, free = (SVM(max_iter=n).path(samples, task, [1.0])[0] for n in (2, 10**5))
+    machines = (SVM(max_iter=n, solver="libsvm") for n in (2, 10**5))
+    limited, free = (machine.path(samples, task, [1.0])[0] for machine in machines)
     assert (limited.at_limit, free.at_limit) == (True, False)
 
 
@@ -61,3 +62,16 @@ def test_support_vector_regression_is_scikit_learns_on_standardised_targets():
     )
     expected = plain.predict(cross) * values.std() + values.mean()
     np.testing.assert_allclose(machine.scores(cross, 1)[:, 0], expected, rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Solver terminated early")
+@pytest.mark.parametrize("classes", [None, 2, 4])
+def test_the_interior_point_solver_finishes_what_libsvm_would(classes):
+    samples, cross, task = problem(classes or 2, conflicts=6)
+    task = task if classes else Task(None, "rmse")
+    values = [0.1, 1.0, 30.0]
+    ours = SVM(max_iter=2).path(samples, task, values)
+    for found, slow in zip(ours, SVM(solver="libsvm").path(samples, task, values), strict=True):
+        assert not found.at_limit
+        decisions = (cross @ s.coefficients + s.intercepts for s in (found, slow))
+        np.testing.assert_allclose(*decisions, atol=0.01)

@@ -19,8 +19,10 @@ OWN = "examples.own_methods.my_methods"
 NEEDS = {
     "own_kernel": {"method.kernel": {"_target_": f"{OWN}.degree_kernel", "largest": 3}},
     "own_network": {"method.network": {"_target_": f"{OWN}.AttentionNetwork", "width": 4}},
+    "morgan_forest": {"method.trees": 5},
     "awl": {"method.length": 3, "method.samples": 20_000, "method.widths": [4]},
 }
+MEMBERS = [{"kernel": "gntk", "features": "atoms", "laplacian": True}, {"kernel": "morgan"}]
 RULES = ["sum", {"_target_": "gntk_bench.propagation.identity"}]
 CASES = [(name, SIZES, NEEDS.get(name, {})) for name in options_of("method")] + [
     ("gntk", KINDS, {"protocol.scalings": ["cosine"], "task.metric": "roc_auc"}),
@@ -28,6 +30,10 @@ CASES = [(name, SIZES, NEEDS.get(name, {})) for name in options_of("method")] + 
     ("gntk", KINDS, {"classifier": "ridge", "task.class_weight": "balanced"}),
     ("gntk", SIZES, {"protocol": "nested", "protocol.scalings": ["mean_diagonal"]}),
     ("gnn", KINDS, {"protocol": "nested", "task.class_weight": "balanced"}),
+    ("gntk", KINDS, {"landmarks": 3}),
+    ("nngp", SIZES, {"landmarks": 3, "classifier": "ridge", "protocol.scalings": ["cosine"]}),
+    ("blend", KINDS, {"landmarks": 2, "method.members": MEMBERS}),
+    ("morgan_forest", KINDS, {"method.trees": 5}),
     ("retgk", KINDS, {"method.exact_up_to": 0}),
 ]
 
@@ -61,7 +67,7 @@ def test_a_saved_model_scores_as_the_refitted_one_did(saved, monkeypatch, method
         return (table.filter(like="score_") if labels is KINDS else table[["prediction"]]).values
 
     expected = refits[0][0].predict(np.arange(16))
-    assert np.ptp(expected) > 0
+    assert (np.ptp(expected) > 0) == (method != "constant")
     sampling = 0.1 * np.ptp(expected) if method == "awl" else 0  # it walks each new graph anew
     np.testing.assert_allclose(scores(SMILES[::-1])[::-1], expected, 1e-5, 1e-6 + sampling)
     alone = np.vstack([scores([smiles]) for smiles in NEW])

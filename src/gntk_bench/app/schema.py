@@ -94,6 +94,7 @@ class RunConfig:
     shard: ShardConfig = field(default_factory=ShardConfig)
     seed: int = MISSING
     subsample: int | None = MISSING
+    landmarks: int | None = MISSING
     force: bool = MISSING
     save_model: bool = MISSING
     threads: int | None = MISSING

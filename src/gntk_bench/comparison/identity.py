@@ -10,7 +10,7 @@ from gntk_bench.fingerprints import fingerprint, source_of
 from gntk_bench.kernels.kernel import FORMULA_VERSION
 from gntk_bench.methods.search import split_grid
 
-#: Each key that the first release lacked, with the value that behaves as that release did.
+#: Each key that the first release lacked, with its default; a recipe's is that of `short`.
 #: At that value it is no part of a job's identity, so that finished jobs stay finished.
 ADDED_KEYS: dict[str, Any] = {
     "recipe.weight_decay": 0,
@@ -18,6 +18,9 @@ ADDED_KEYS: dict[str, Any] = {
     "recipe.patience": 20,
     "recipe.average_over": 0,
     "recipe.scaled_start": False,
+    "protocol.race": True,
+    "classifier.solver": "auto",
+    "landmarks": None,
 }
 
 _ALWAYS_READ = ("dataset", "task", "method", "study", "seed", "subsample", "threads", "save_model")
@@ -36,11 +39,11 @@ def identify(settings: Mapping[str, Any], named: Set[str], method: Method) -> tu
         "backend": settings["backend"],
         "recipe": settings["recipe"] | recipe_grid,
         "trainer": settings["trainer"],
-    }
+    } | {name: settings[name] for name in ("landmarks",) if name in settings}
     reads = [name for name in optional if name in named]
     read = {
         **{name: optional[name] for name in reads},
-        **{name: settings[name] for name in (*_ALWAYS_READ, *ADDED_KEYS) if name in settings},
+        **{name: settings[name] for name in _ALWAYS_READ},
         "protocol": protocol,
         "computed_by": [method.backend, method.device.type],
     }

@@ -75,8 +75,14 @@ def build_job(settings: Settings, source: Source, progress: bool = False) -> Job
         require_integer("subsample", settings["subsample"], minimum=2)
         if splits.file or splits.groups or splits.split == "errica":
             raise InputError("subsample cannot go with folds or groups that are given")
+    if settings["landmarks"] is not None:
+        require_integer("landmarks", settings["landmarks"])
     scalings = protocol.pop("scalings")
     require_integer("protocol.grid_size", protocol.pop("grid_size"))
+    selection = construct("protocol", protocol)
+    classifier = construct("classifier", settings["classifier"])
+    if selection.selects_on_test:
+        classifier = classifier.as_published()
     grid, recipe_grid = split_grid(settings["search"])
     recipe = Recipe(**settings["recipe"])
     for change in combinations(recipe_grid):
@@ -88,12 +94,13 @@ def build_job(settings: Settings, source: Source, progress: bool = False) -> Job
     # A method's constructor gets those of these that it names.
     offered = {
         "search": Search(architecture(**settings["arch"]), grid),
-        "kernel_options": KernelOptions(construct("classifier", settings["classifier"]), scalings),
+        "kernel_options": KernelOptions(classifier, scalings),
         "backend": select_backend(**settings["backend"]),
         "cache": _cache(**settings["cache"]),
         "recipe": recipe,
         "trainer": _trainer(settings["trainer"]),
         "seed": settings["seed"],
+        "landmarks": settings["landmarks"],
         "progress": progress,
     }
     task = TaskOptions(**settings["task"])
@@ -111,7 +118,7 @@ def build_job(settings: Settings, source: Source, progress: bool = False) -> Job
         source=source,
         task=task,
         splits=splits,
-        protocol=construct("protocol", protocol),
+        protocol=selection,
         method=method,
         study=study,
         seed=settings["seed"],

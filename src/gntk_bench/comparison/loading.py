@@ -69,7 +69,10 @@ def load(job: Job) -> Loaded:
         splits_fingerprint=fingerprint(*(part for f in folds for part in (f.train, f.test))),
     )
     named_groups = None if groups is None else groups.astype(str)
-    key = fingerprint(asdict(summary), named_groups, *(fold.validation for fold in folds))[:16]
+    smiles = (
+        [graphs.smiles.tolist()] if job.method.reads_smiles and graphs.smiles is not None else []
+    )
+    key = fingerprint(asdict(summary), named_groups, *(f.validation for f in folds), *smiles)[:16]
     return Loaded(graphs=graphs, labels=labels, summary=summary, key=key, seconds=seconds)
 
 

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from gntk_bench.comparison.convergence import summarise_training
+from gntk_bench.comparison.final_model import final_model
 from gntk_bench.comparison.job import Job
 from gntk_bench.comparison.loading import Labels, Loaded
 from gntk_bench.comparison.provenance import provenance
+from gntk_bench.comparison.selection import summarise_selection
 from gntk_bench.evaluation.checkpoint import Checkpoint
 from gntk_bench.evaluation.evaluator import Evaluator
 from gntk_bench.evaluation.log import RunLog
@@ -34,6 +36,8 @@ def run(
     """The result, and the model if the job asks for one. A study is not checkpointed."""
     log = RunLog(job.method.device, checkpoint.author() if checkpoint else None)
     log.seconds["load"] = data.seconds
+    if job.settings["landmarks"] and "landmarks" not in job.reads:
+        log.note(Note("unused", f"{type(job.method).__name__} does not read landmarks"))
     if job.study:
         return _study(job.study, job, data, header, log), None
     assert data.labels is not None
@@ -53,8 +57,7 @@ def run(
     if checkpoint:  # so that a failure from here on costs none of the folds
         checkpoint.write(evaluator.state)
     console.info("  refitting on all the graphs")
-    fitted, choice = job.protocol.refit(evaluator, outcomes)
-    return result, SavedModel(fitted.export(), evaluator.task, data.graphs.origin.options, choice)
+    return result, final_model(job.protocol, evaluator, outcomes, data.graphs)
 
 
 def _study(study: Study, job: Job, data: Loaded, header: Header, log: RunLog) -> StudyResult:
@@ -125,16 +128,13 @@ def _scores(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any]:
             evaluator.log.note(Note("caveat", text))
         else:
             metrics |= {name: float(np.mean(values)), f"{name}_std": float(np.std(values))}
-    selection = evaluator.found.selection
-    families = zip(evaluator.learner.families, selection.values, strict=True)
     return {
         **bound,
+        **summarise_selection(evaluator, outcomes),
         **summarise_training(outcomes, evaluator.log),
         "metric": evaluator.task.metric,
         "metrics": metrics,
-        "candidates": selection.candidates,
         "fits_at_iteration_limit": evaluator.found.fits_at_limit,
-        "families": [family | {"score": _known(value)} for family, value in families],
         "folds": folds,
     }
 
@@ -159,7 +159,7 @@ def _fold(evaluator: Evaluator, outcome: Outcome) -> FoldResult:
     task, targets = evaluator.task, evaluator.targets[outcome.fold.test]
     measured, training = task.measure(targets, outcome.scores), outcome.training
     return FoldResult(
-        choice=evaluator.settings(outcome.choice.candidate, training),
+        choice=evaluator.settings(outcome.choice.candidate, outcome),
         metrics={name: _known(x) for name, x in measured.items()},
         train_size=len(outcome.fold.train),
         test=outcome.fold.test.tolist(),

@@ -1,6 +1,6 @@
 """From what an input says about nodes to the features that models see."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,11 +15,15 @@ from gntk_bench.sparse import indicator
 
 @dataclass(frozen=True)
 class Nodes:
-    """`labels` is `[nodes]` and `attributes` `[nodes, width]`. Raw `x` has no `names`."""
+    """`labels` is `[nodes]` and `attributes` `[nodes, width]`. Raw `x` has no `names`.
+
+    Atoms have `properties` too, each `[nodes]`, if those were asked for.
+    """
 
     labels: np.ndarray | None = None
     attributes: np.ndarray | None = None
     names: Sequence[str] | None = None
+    properties: Mapping[str, np.ndarray] | None = None
 
     @classmethod
     def numbered(cls, labels: np.ndarray | None, attributes: np.ndarray | None) -> "Nodes":
@@ -52,17 +56,27 @@ def encode_features(nodes: Nodes, degrees: np.ndarray, wanted: str | Sequence[st
         wanted = offered or "degrees"
         lone_label = None if varied or labels is None else one_hot("label", labels[:1])[1][0]
     kinds = list(dict.fromkeys([wanted] if isinstance(wanted, str) else wanted))
+    if "atoms" in kinds:
+        if nodes.properties is None:
+            raise InputError(
+                f"{OPTION} needs molecules, from SMILES or SDF", "dataset.features=atoms"
+            )
+        kinds = list(dict.fromkeys(["labels", *kinds]))
 
     matrices, vocabulary = [], list[str]()
-    for kind in kinds:
-        values = {"labels": labels, "degrees": degrees, "attributes": nodes.attributes}[kind]
-        if values is None:
+    for name, values in (nodes.properties or {}).items() if "atoms" in kinds else ():
+        matrix, names = one_hot(name, values)
+        matrices.append(matrix)
+        vocabulary += names
+    for kind in (kind for kind in kinds if kind != "atoms"):
+        given = {"labels": labels, "degrees": degrees, "attributes": nodes.attributes}[kind]
+        if given is None:
             raise InputError(f"the features should include {kind}, but these nodes have none")
         if kind == "attributes":
-            matrix = csr_array(values).astype(np.float64)
-            names = tuple(f"attribute {name}" for name in nodes.names or range(values.shape[1]))
+            matrix = csr_array(given).astype(np.float64)
+            names = tuple(f"attribute {name}" for name in nodes.names or range(given.shape[1]))
         else:
-            matrix, names = one_hot(kind.removesuffix("s"), values)
+            matrix, names = one_hot(kind.removesuffix("s"), given)
         matrices.append(matrix)
         vocabulary += names
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gntk_bench.errors import require_choice
 
-FEATURES = ("labels", "degrees", "attributes")
+FEATURES = ("labels", "degrees", "attributes", "atoms")
 FORMATS = ("text", "tu", "networkx", "graph6", "smiles", "sdf")
 
 
@@ -18,6 +18,8 @@ class ReadOptions:
     Attributes:
         features: `labels`, `degrees` (both one-hot), `attributes`, or a list of these. `auto` takes
             the labels if they vary and the attributes if there are any; failing both, degrees.
+            `atoms` is a molecule's labels with each atom's hydrogens, neighbours, aromaticity,
+            ring membership and hybridisation.
         edge_labels: give each edge label its own propagation rule; `auto` does so for molecules.
             For GraphML, GML, GEXF and networkx it may be the name of an edge attribute.
         edge_weights: use weights in place of ones.

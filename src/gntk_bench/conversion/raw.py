@@ -28,7 +28,7 @@ class RawGraphs:
         labels: `[rows]`, as written.
         where: names the file and the line of a row.
         invalid: the rows that could not be read, and why.
-        molecular: atoms' labels and bonds' types are then used by default.
+        smiles: `[rows]`, for molecules, whose atoms' labels and bonds' types are used by default.
         node_label: the attribute that the nodes' labels came from.
     """
 
@@ -41,8 +41,12 @@ class RawGraphs:
     columns: dict[str, Sequence[str]] = field(default_factory=dict)
     invalid: dict[int, str] = field(default_factory=dict)
     notes: Sequence[Note] = ()
-    molecular: bool = False
+    smiles: Sequence[str] | None = None
     node_label: str | None = None
+
+    @property
+    def molecular(self) -> bool:
+        return self.smiles is not None
 
 
 def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
@@ -77,6 +81,7 @@ def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
         edge_types=edge_types,
         columns={name: np.array(cells, dtype=object) for name, cells in raw.columns.items()},
         origin=Origin(tuple(notes), reading, skipped, encoded.lone_label, cells),
+        smiles=None if raw.smiles is None else np.array(raw.smiles, dtype=object),
     )
     graphs = replace(graphs[kept], origin=graphs.origin) if skipped else graphs
     if words is None:

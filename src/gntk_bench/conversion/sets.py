@@ -132,6 +132,7 @@ def concatenate(sets: list[GraphSet]) -> GraphSet:
         return sparse.block_diag(list(matrices), format="csr")
 
     labels = [graphs.labels for graphs in sets if graphs.labels is not None]
+    smiles = [graphs.smiles for graphs in sets if graphs.smiles is not None]
     masks = [graphs.edge_types or {} for graphs in sets]
     return replace(
         sets[0],
@@ -142,4 +143,5 @@ def concatenate(sets: list[GraphSet]) -> GraphSet:
         edge_types=sets[0].edge_types and {k: stack(m[k] for m in masks) for k in masks[0]},
         columns={},
         origin=sets[0].origin.without_rows(),
+        smiles=np.concatenate(smiles) if len(smiles) == len(sets) else None,
     )

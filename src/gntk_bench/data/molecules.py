@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gntk_bench.conversion.atoms import describe, label_of, numbered_smiles, rdkit
 from gntk_bench.conversion.edges import Edges
 from gntk_bench.conversion.features import Nodes
 from gntk_bench.conversion.options import ReadOptions
@@ -22,14 +23,6 @@ from gntk_bench.notes import OPTION, Note
 
 SMILES = "smiles"  # the column under which loaded molecules keep theirs
 LONGEST_SMILES = 20_000
-
-
-def _rdkit() -> Any:
-    try:
-        from rdkit import Chem, rdBase
-    except ImportError:
-        raise InputError("molecules need RDKit: install it with pip install rdkit") from None
-    return Chem, rdBase.BlockLogs()  # its messages stay off while that object lives
 
 
 def read_smiles(text: str, source: str, options: ReadOptions) -> RawGraphs:
@@ -81,7 +74,7 @@ def _is_rdkits(cell: Any) -> bool:
 def _as_text(cell: Any) -> str:
     """Through its SMILES, a molecule gets the hydrogens and aromaticity that any other has."""
     if _is_rdkits(cell):
-        return _rdkit()[0].MolToSmiles(cell, canonical=False)
+        return rdkit()[0].MolToSmiles(cell, canonical=False)
     return "" if pd.isna(cell) is True else str(cell).strip()
 
 
@@ -101,7 +94,7 @@ def _only(candidates: list[str], table: Table, wanted: str | None) -> str:
 
 
 def _from_smiles(table: Table, column: str, options: ReadOptions) -> RawGraphs:
-    chem, _quiet = _rdkit()
+    chem, _quiet = rdkit()
 
     def parse(smiles: str) -> Any:
         # RDKit would read what follows a space as a name, and so lose half of a broken SMILES.
@@ -121,7 +114,7 @@ def _properties(molecules: Sequence[Any]) -> dict[str, list[str]]:
 
 
 def read_sdf(text: str, source: str, options: ReadOptions) -> RawGraphs:
-    chem, _quiet = _rdkit()
+    chem, _quiet = rdkit()
     records = re.split(r"^\$\$\$\$.*\n?", text, flags=re.MULTILINE)
     lines = list(accumulate((record.count("\n") + 1 for record in records), initial=1))
     lines = [line for line, record in zip(lines, records, strict=False) if record.strip()]
@@ -156,8 +149,7 @@ def _from_molecules(
             bonds += [(u, v, kind), (v, u, kind)]
             stereo |= bool(bond.GetStereo())
         for atom in molecule.GetAtoms():
-            charge = atom.GetFormalCharge()
-            atoms.append(atom.GetSymbol() + (f"{charge:+}" if charge else ""))
+            atoms.append(label_of(atom))
             stereo |= bool(atom.GetChiralTag() or atom.GetIsotope())
 
     notes = [Note("unused", "stereochemistry and isotopes are unused")] * stereo
@@ -165,23 +157,24 @@ def _from_molecules(
     if target:
         notes.append(Note("choice", f"the target is {target}"))
     sources, targets, kinds = (np.array([bond[k] for bond in bonds]) for k in range(3))
+    properties = describe(filter(None, molecules)) if "atoms" in options.features else None
     return RawGraphs(
         source=table.source,
         sizes=sizes,
-        nodes=Nodes(np.array(atoms)),
+        nodes=Nodes(np.array(atoms), properties=properties),
         edges=Edges(sources, targets, kinds if bonds else None),
         where=table.where,
         labels=table.columns[target] if target else None,
         columns=dict(table.columns),
         invalid=invalid,
         notes=notes,
-        molecular=True,
+        smiles=table.columns[smiles] if smiles else [m and numbered_smiles(m) for m in molecules],
     )
 
 
 def scaffolds(smiles: Sequence[str] | np.ndarray) -> np.ndarray:
     """Each molecule's Bemis-Murcko scaffold. All those without a ring share the empty one."""
-    _, _quiet = _rdkit()
+    _, _quiet = rdkit()
     from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
     return np.array([MurckoScaffoldSmiles(one) for one in smiles])

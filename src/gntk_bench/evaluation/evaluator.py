@@ -1,7 +1,8 @@
 """Scoring a learner's candidates. Only this module and the protocols hold test labels."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from gntk_bench.errors import InputError
 from gntk_bench.evaluation.checkpoint import Checkpoint, State
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.method import Learner
-from gntk_bench.evaluation.records import Candidate, Choice, Fitted, Problem, Tally, Training, Trial
+from gntk_bench.evaluation.race import shortlist
+from gntk_bench.evaluation.records import Candidate, Choice, Fitted, Outcome, Problem, Tally, Trial
 from gntk_bench.evaluation.splits import Fold
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.notes import Note
@@ -54,28 +56,46 @@ class Evaluator:
             fold.train, self.targets[fold.train], fold.test, seed, groups, fold.validation
         )
 
+    def screen(self, problems: list[Problem]) -> None:
+        """Race the families on the training set of each group that `select` will get."""
+        state, families = self.found.selection, len(self.learner.families)
+        if state.judged or state.trials:  # selection has begun, with or without a race
+            return
+        with self.bar("race", len(state.screenings), families) as bar:
+            left = range(len(state.screenings), families)
+            screenings = (self.learner.screen(family, problems) for family in left)
+            for found in self.log.lap("select", screenings):
+                if found is None:
+                    return
+                state.screenings += (found,)
+                self.save()
+                bar.update()
+
     def select(self, groups: list[list[Problem]]) -> list[Choice]:
         """For each group, the candidate with the best mean score; the first among equals.
 
         A family that diverged on one of a group's problems ranks last there.
         """
-        state = self.found.selection
-        problems = [problem for group in groups for problem in group]
-        families = len(self.learner.families)
-        done = state.judged * len(problems) + len(state.trials)
-        with self.bar("select", done, families * len(problems)) as bar:
-            for family in range(state.judged, families):
-                trials = iter(self._search(family, problems, bar))
-                choices = [self._judge(family, g, [next(trials) for _ in g]) for g in groups]
-                for number, choice in enumerate(choices):
-                    if not family or self._rank(choice) > self._rank(state.best[number]):
+        state, plan = self.found.selection, self._plan(groups)
+        sizes = [sum(map(len, own.values())) for own in plan]
+        with self.bar("select", sum(sizes[: state.judged]) + len(state.trials), sum(sizes)) as bar:
+            for family, own in list(enumerate(plan))[state.judged :]:
+                trials = iter(self._search(family, list(chain(*own.values())), bar))
+                choices = [self._judge(family, g, [next(trials) for _ in g]) for g in own.values()]
+                for number, choice in zip(own, choices, strict=True):
+                    best = state.best.get(number)
+                    if best is None or self._rank(choice) > self._rank(best):
                         state.best[number] = choice
-                state.candidates += _candidates(choices[-1].trials)
-                state.values.append(float(np.mean([choice.value for choice in choices])))
+                if state.screenings:
+                    state.candidates += state.screenings[family][0].of_steps
+                else:
+                    state.candidates += _candidates(choices[-1].trials)
+                values = [choice.value for choice in choices]
+                state.values.append(float(np.mean(values)) if values else np.nan)
                 state.judged, state.trials = family + 1, []
         if any(np.isnan(choice.value) for choice in state.best.values()):
             raise diverged()
-        return list(state.best.values())
+        return [state.best[number] for number in range(len(groups))]
 
     def fit(self, candidates: Sequence[Candidate], problems: Sequence[Problem]) -> Iterator[Fitted]:
         for fitted in self.log.lap("fit", self.learner.fit(candidates, problems)):
@@ -89,13 +109,25 @@ class Evaluator:
             raise diverged()
         return scores
 
-    def settings(self, candidate: Candidate, training: Training | None) -> dict[str, Any]:
-        """The family's, and the step; or the epoch that a network chose itself."""
-        own = {"epoch": training.kept_epoch} if training and training.curves else {}
+    def settings(self, candidate: Candidate, fit: Fitted | Outcome) -> dict[str, Any]:
+        """The family's, the step, and what the fit chose for itself, such as a network's epoch."""
+        epoch = {"epoch": fit.training.kept_epoch} if fit.training and fit.training.curves else {}
+        own = epoch | (fit.settings or {})
         return self.learner.families[candidate.family] | candidate.step | own
 
     def bar(self, name: str, done: int, total: int) -> tqdm:
         return tqdm(desc=name, initial=done, total=total, leave=False, disable=not self.progress)
+
+    def _plan(self, groups: list[list[Problem]]) -> list[dict[int, list[Problem]]]:
+        """For each family, the problems of each group that has not dropped it."""
+        screenings = self.found.selection.screenings
+        if not screenings:
+            return [dict(enumerate(groups))] * len(self.learner.families)
+        plan: list[dict[int, list[Problem]]] = [{} for _ in screenings]
+        for number, own in enumerate(zip(*screenings, strict=True)):
+            for family, steps in shortlist(own).items():
+                plan[family][number] = [replace(problem, steps=steps) for problem in groups[number]]
+        return plan
 
     def _rank(self, choice: Choice) -> float:
         return -np.inf if np.isnan(choice.value) else self.task.merit(choice.value)

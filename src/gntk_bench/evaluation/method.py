@@ -10,9 +10,10 @@ import torch
 from gntk_bench.errors import ImpossibleError
 from gntk_bench.evaluation.bound import Bound
 from gntk_bench.evaluation.log import RunLog
-from gntk_bench.evaluation.records import Candidate, Fitted, Problem, Trial
+from gntk_bench.evaluation.records import Candidate, Fitted, Problem, Screening, Trial
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.graphs import GraphSet
+from gntk_bench.notes import Note
 
 
 class Learner(ABC):
@@ -34,6 +35,10 @@ class Learner(ABC):
         """If there is nothing for a protocol to choose, so that it can go straight to `fit`."""
         return None
 
+    def screen(self, family: int, problems: Sequence[Problem]) -> list[Screening] | None:
+        """Judge a family on each problem's training set, if that is far cheaper than `search`."""
+        return None
+
     @abstractmethod
     def search(self, family: int, problems: Sequence[Problem]) -> Iterator[Trial]:
         """Predict for each problem's test graphs, at every step of one family.
@@ -50,9 +55,33 @@ class Learner(ABC):
     def fit(self, candidates: Sequence[Candidate], problems: Sequence[Problem]) -> Iterator[Fitted]:
         """Train each candidate on the problem beside it, and yield them in order."""
 
+    def edges(self, candidate: Candidate) -> list[Note]:
+        """A note if its step is the first or the last that could be tried."""
+        return []
+
     def bound(self, family: int, labels: np.ndarray, log: RunLog) -> Bound | None:
         """Theorem 4.1's term, on all the graphs, if the family has a kernel."""
         return None
+
+
+class SingleLearner(Learner):
+    """One that leaves nothing for a protocol to choose."""
+
+    families = ({},)
+
+    @property
+    def only_candidate(self) -> Candidate:
+        return Candidate(0, {})
+
+    @abstractmethod
+    def train(self, problems: Sequence[Problem]) -> Iterator[Fitted]: ...
+
+    def search(self, family: int, problems: Sequence[Problem]) -> Iterator[Trial]:
+        for problem, fitted in zip(problems, self.train(problems), strict=True):
+            yield Trial([{}], fitted.predict(problem.test)[None], settings=fitted.settings)
+
+    def fit(self, candidates: Sequence[Candidate], problems: Sequence[Problem]) -> Iterator[Fitted]:
+        return self.train(problems)
 
 
 class Method(ABC):
@@ -62,11 +91,13 @@ class Method(ABC):
         device: where it computes.
         backend: the name of what computes it.
         saveable: whether `Fitted.export` gives a model.
+        reads_smiles: whether it reads more of a molecule than its graph.
     """
 
     device: torch.device
     backend: str
     saveable: bool = True
+    reads_smiles: bool = False
 
     @abstractmethod
     def prepare(self, graphs: GraphSet, task: Task, log: RunLog) -> Learner:

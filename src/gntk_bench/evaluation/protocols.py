@@ -1,12 +1,13 @@
 """On which splits to select, and what to report."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from gntk_bench.errors import require_integer
+from gntk_bench.errors import InputError, require_choice, require_integer
 from gntk_bench.evaluation import splits
 from gntk_bench.evaluation.evaluator import Evaluator, diverged
 from gntk_bench.evaluation.log import RunLog
@@ -26,6 +27,16 @@ _OWN_EPOCH = (
     "the network chose its epoch on validation graphs; under recipe=paper or short, "
     "protocol=paper chooses it on the test folds"
 )
+_CALIBRATION_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores for `graphs` from a fit that never saw them, and that fit if it is at hand."""
+
+    graphs: np.ndarray
+    scores: np.ndarray
+    fitted: Fitted | None = None
 
 
 class Protocol(ABC):
@@ -39,17 +50,29 @@ class Protocol(ABC):
         self, evaluator: Evaluator, everything: Fold, outcomes: list[Outcome]
     ) -> Choice: ...
 
-    def refit(self, evaluator: Evaluator, outcomes: list[Outcome]) -> tuple[Fitted, dict[str, Any]]:
+    def refit(
+        self, evaluator: Evaluator, outcomes: list[Outcome]
+    ) -> tuple[Fitted, dict[str, Any], list[HeldOut]]:
         """Choose once more, with every label in hand, and train that on all the graphs.
 
+        Returns it, its settings, and held-out scores like its own, to calibrate it on.
         This is no part of the run's times or its checkpoint.
         """
         graphs = np.arange(len(evaluator.targets))
         everything, log = Fold(graphs, graphs[:0]), RunLog(evaluator.log.device)
         afresh = replace(evaluator, found=Tally(), checkpoint=None, log=log)
-        choice = self._final_choice(afresh, everything, outcomes)
-        (fitted,) = afresh.fit([choice.candidate], [afresh.problem(everything)])
-        return fitted, afresh.settings(choice.candidate, fitted.training)
+        candidate = self._final_choice(afresh, everything, outcomes).candidate
+        whole, parts, held_out = afresh.problem(everything), [], []
+        if outcomes[0].training:  # networks are dear, and the folds' own will do
+            held_out = [HeldOut(outcome.fold.test, outcome.scores) for outcome in outcomes]
+        else:
+            with suppress(InputError):  # the model then says that it had too few graphs
+                parts = whole.split(afresh.task, _CALIBRATION_FOLDS)
+            parts = [part for part in parts if np.ptp(part.targets) > 0]
+        *others, fitted = afresh.fit([candidate] * (len(parts) + 1), [*parts, whole])
+        for part, other in zip(parts, others, strict=True):
+            held_out.append(HeldOut(part.test, other.predict(part.test), other))
+        return fitted, afresh.settings(candidate, fitted), held_out
 
 
 @dataclass(frozen=True)
@@ -57,13 +80,18 @@ class Nested(Protocol):
     """Choose on inner splits of each fold's training set, refit on all of it, and test once.
 
     A lone network that validation stops has chosen already, so it is trained once for each fold.
+
+    Attributes:
+        race: first drop the candidates that each training set shows to be hopeless.
     """
 
     inner_folds: int = 3
+    race: bool = True
     selects_on_test = False
 
     def __post_init__(self) -> None:
         require_integer("protocol.inner_folds", self.inner_folds, minimum=2)
+        require_choice("protocol.race", self.race, (True, False))
 
     def evaluate(self, evaluator: Evaluator, folds: list[Fold]) -> list[Outcome]:
         choices, outcomes = (
@@ -79,7 +107,9 @@ class Nested(Protocol):
                 training = _judged_in_search(fitted.training, choice)
                 name = f"validation_{evaluator.task.metric}"
                 curves = _curves(training, choice.trials, choice.values, name)
-                outcomes.append(Outcome(folds[k], choice, scores, curves, training))
+                outcomes.append(
+                    Outcome(folds[k], choice, scores, curves, training, fitted.settings)
+                )
                 evaluator.save()
                 bar.update()
         if evaluator.learner.only_candidate:
@@ -91,7 +121,10 @@ class Nested(Protocol):
         if only := evaluator.learner.only_candidate:
             untried = Trial([only.step], np.empty((1, 0, evaluator.task.outputs)))
             return [Choice(only.family, 0, np.nan, [untried], np.empty((0, 1)))] * len(folds)
-        return evaluator.select([self.inner(evaluator, fold, k) for k, fold in folds.items()])
+        groups = [self.inner(evaluator, fold, k) for k, fold in folds.items()]
+        if self.race:
+            evaluator.screen([evaluator.problem(fold, k) for k, fold in folds.items()])
+        return evaluator.select(groups)
 
     def inner(self, evaluator: Evaluator, fold: Fold, place: int) -> list[Problem]:
         """The splits of one fold's training set."""
@@ -126,9 +159,8 @@ class Paper(Protocol):
         name, outcomes = f"test_{evaluator.task.metric}", []
         for fold, trial, values in zip(folds, choice.trials, choice.values, strict=True):
             curves = _curves(trial.training, [trial], values[None], name)
-            outcomes.append(
-                Outcome(fold, choice, trial.scores[choice.step], curves, trial.training)
-            )
+            scores = trial.scores[choice.step]
+            outcomes.append(Outcome(fold, choice, scores, curves, trial.training, trial.settings))
             if trial.training and trial.training.curves:
                 evaluator.log.note(Note("caveat", _OWN_EPOCH))
         return outcomes
@@ -157,8 +189,8 @@ def _tally_validation(evaluator: Evaluator, outcomes: list[Outcome]) -> None:
         raise diverged()
     name, selection = f"validation_{evaluator.task.metric}", evaluator.found.selection
     scores = [t.curves[name][t.kept_epoch - 1] for t in trainings if t.curves]
-    selection.values = [float(np.mean(scores))]
-    selection.candidates = max(training.epochs for training in trainings)
+    selection.values = [float(np.mean(scores))] if scores else []
+    selection.candidates = max((training.epochs for training in trainings), default=1)
 
 
 def _curves(

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gntk_bench.evaluation.splits import Fold
+from gntk_bench.evaluation.splits import Fold, draw_at_most
+from gntk_bench.evaluation.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Problem:
     Attributes:
         groups: each training graph's, if a split of them must keep groups whole.
         validation: the part of `train` that the user has set aside for validation, if any.
+        steps: which of a family's steps to try, if racing has dropped the others.
     """
 
     train: np.ndarray
@@ -24,6 +26,29 @@ class Problem:
     seed: int
     groups: np.ndarray | None = None
     validation: np.ndarray | None = None
+    steps: range | None = None
+
+    def split(self, task: Task, most: int) -> list["Problem"]:
+        """Folds of the training set."""
+        return [
+            Problem(
+                train=self.train[fold.train],
+                targets=self.targets[fold.train],
+                test=self.train[fold.test],
+                seed=self.seed,
+                groups=None if self.groups is None else self.groups[fold.train],
+            )
+            for fold in draw_at_most(self.targets, task, self.groups, most, self.seed)
+        ]
+
+
+@dataclass(frozen=True)
+class Screening:
+    """A cheap estimate of one family's `loss` on one training set, and its promising `steps`."""
+
+    loss: float
+    steps: range
+    of_steps: int
 
 
 @dataclass(frozen=True)
@@ -62,6 +87,7 @@ class Trial:
         scores: `[steps, test graphs, outputs]`.
         curves: series over the steps, such as the training loss.
         fits_at_limit: how many fits stopped at their solver's iteration limit.
+        settings: as in `Fitted`.
     """
 
     steps: list[dict[str, Any]]
@@ -69,6 +95,7 @@ class Trial:
     curves: dict[str, list[float]] = field(default_factory=dict)
     fits_at_limit: int = 0
     training: Training | None = None
+    settings: dict[str, Any] | None = None
 
     @property
     def diverged(self) -> bool:
@@ -82,12 +109,14 @@ class Fitted:
     Attributes:
         predict: maps graphs' positions to `[graphs, outputs]` scores.
         export: gives a model that stands alone.
+        settings: what it chose for itself, such as a blend's weights.
     """
 
     predict: Callable[[np.ndarray], np.ndarray]
     export: Callable[[], Any]
     fits_at_limit: int = 0
     training: Training | None = None
+    settings: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -117,13 +146,15 @@ class Outcome:
     scores: np.ndarray
     curves: dict[str, list[float]]
     training: Training | None = None
+    settings: dict[str, Any] | None = None
 
 
 @dataclass
 class Selection:
     """A selection under way: the best of the families `judged`, and the next one's `trials`.
 
-    `values` has each judged family's best score, averaged over the groups of splits.
+    `values` has each judged family's best score, averaged over the groups of splits that tried
+    it. Under racing, `screenings` has each screened family's, for each group.
     """
 
     judged: int = 0
@@ -131,6 +162,7 @@ class Selection:
     best: dict[int, Choice] = field(default_factory=dict)
     values: list[float] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
+    screenings: tuple[list[Screening], ...] = ()
 
 
 @dataclass

@@ -30,15 +30,7 @@ def draw(
 
     `option` names the setting behind `count`.
     """
-    if task.classes is None:
-        scarce = {f"there are only {len(targets)} graphs": len(targets)}
-    else:
-        classes, sizes = np.unique(targets, return_counts=True)
-        name = task.classes[classes[sizes.argmin()]]
-        scarce = {f"class {name} has only {sizes.min()} graphs": sizes.min()}
-    if groups is not None:
-        scarce[f"there are only {len(set(groups))} groups"] = len(set(groups))
-    for what, size in scarce.items():
+    for what, size in _scarce(targets, task, groups).items():
         if size < count:
             raise InputError(f"{what} for {count} folds: lower {option}")
 
@@ -48,6 +40,29 @@ def draw(
     if any(len(fold.test) == 0 for fold in folds):
         raise InputError(f"the groups are too uneven for {count} folds: lower {option}")
     return folds
+
+
+def draw_at_most(
+    targets: np.ndarray, task: Task, groups: np.ndarray | None, most: int, seed: int
+) -> list[Fold]:
+    """`draw`, with fewer folds where the graphs are few."""
+    what, size = min(_scarce(targets, task, groups).items(), key=lambda item: item[1])
+    if size < 2:
+        raise InputError(f"in a training set {what}, so none can be held out")
+    return draw(targets, task, groups, min(most, size), seed, "protocol.folds")
+
+
+def _scarce(targets: np.ndarray, task: Task, groups: np.ndarray | None) -> dict[str, int]:
+    """What limits the number of folds."""
+    if task.classes is None:
+        scarce = {f"there are only {len(targets)} graphs": len(targets)}
+    else:
+        classes, sizes = np.unique(targets, return_counts=True)
+        name = task.classes[classes[sizes.argmin()]]
+        scarce = {f"class {name} has only {sizes.min()} graphs": int(sizes.min())}
+    if groups is not None:
+        scarce[f"there are only {len(set(groups))} groups"] = len(set(groups))
+    return scarce
 
 
 def hold_out(

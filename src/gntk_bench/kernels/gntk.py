@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 
 from gntk_bench.architecture import Architecture
 from gntk_bench.conversion.sets import Graphs, align, as_graph_set
@@ -13,12 +14,12 @@ from gntk_bench.kernels.backends.base import Backend
 from gntk_bench.kernels.engine import tiling
 from gntk_bench.kernels.engine.passes import Pass, run_pass
 from gntk_bench.kernels.gram import Gram
-from gntk_bench.kernels.kernel import Kernel
+from gntk_bench.kernels.kernel import NodeKernel
 from gntk_bench.readout import readout_of
 
 
 @dataclass(frozen=True)
-class GNTK(Kernel):
+class GNTK(NodeKernel):
     """Du et al. (2019), section 3.2.
 
     Attributes:
@@ -33,15 +34,26 @@ class GNTK(Kernel):
     def __post_init__(self) -> None:
         self.arch.require_kernel()
 
-    def between(self, graphs: GraphSet, others: GraphSet) -> np.ndarray:
-        return self._pass(graphs, others).full().cpu().numpy()
+    def readout(self, graphs: GraphSet) -> csr_array:
+        return readout_of(graphs, self.arch)
+
+    def pooled(
+        self, graphs: GraphSet, others: GraphSet, down: csr_array, across: csr_array
+    ) -> np.ndarray:
+        return self._pass([graphs, others], [down, across]).full().cpu().numpy()
 
     def gram(self, graphs: GraphSet) -> Gram:
-        found = self._pass(graphs)
+        return self._square(graphs, "graph")
+
+    def node_gram(self, graphs: GraphSet) -> Gram:
+        return self._square(graphs, "node")
+
+    def _square(self, graphs: GraphSet, level: str) -> Gram:
+        found = self._pass([graphs], [readout_of(graphs, self.arch, level)])
         return Gram.compact(found.values[0].cpu().numpy(), found.positions[0][-1])
 
-    def _pass(self, *sides: GraphSet) -> Pass:
-        return run_pass(sides, self.arch, self.backend, tangent=self.tangent)
+    def _pass(self, sides: list[GraphSet], readouts: list[csr_array]) -> Pass:
+        return run_pass(sides, self.arch, self.backend, readouts=readouts, tangent=self.tangent)
 
 
 def gntk(

@@ -5,18 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 
-@dataclass(frozen=True)
 class Gram:
     """`values[positions[i], positions[j]]` is the kernel between graphs i and j."""
 
-    values: np.ndarray
-    positions: np.ndarray
+    def __init__(self, values: np.ndarray, positions: np.ndarray) -> None:
+        self.values, self.positions = values, positions
 
     @classmethod
     def compact(cls, values: np.ndarray, positions: np.ndarray) -> "Gram":
         """Without the rows that no graph uses."""
         used, positions = np.unique(positions, return_inverse=True)
         return cls(values if len(used) == len(values) else values[np.ix_(used, used)], positions)
+
+    @property
+    def diagonal(self) -> np.ndarray:
+        """`[rows]`."""
+        return self.values.diagonal()
 
     def full(self) -> np.ndarray:
         """`[graphs, graphs]`."""

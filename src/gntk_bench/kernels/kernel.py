@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array
 
 from gntk_bench.conversion.sets import align
 from gntk_bench.graphs import GraphSet
@@ -39,6 +40,10 @@ class Kernel(ABC):
         """`[len(graphs), len(others)]`, of a fitted kernel. The sets may have been read apart."""
         return self.between(*align(graphs, others))
 
+    def by_node(self, graphs: GraphSet, others: GraphSet) -> np.ndarray | None:
+        """`[graphs' nodes, others]`, which add up to `between`; None if it is no such sum."""
+        return None
+
     def diagonal(self, graphs: GraphSet) -> np.ndarray:
         """`[graphs]`: each graph's kernel with itself, from small blocks along the diagonal."""
         starts = range(0, len(graphs), _DIAGONAL_BLOCK)
@@ -71,3 +76,32 @@ class Kernel(ABC):
 
     def caveats(self, graphs: GraphSet) -> list[Note]:
         return []
+
+
+@dataclass(frozen=True)
+class NodeKernel(Kernel):
+    """A kernel between nodes, which a readout pools."""
+
+    @abstractmethod
+    def readout(self, graphs: GraphSet) -> csr_array:
+        """`[graphs, nodes]`."""
+
+    @abstractmethod
+    def pooled(
+        self, graphs: GraphSet, others: GraphSet, down: csr_array, across: csr_array
+    ) -> np.ndarray:
+        """Between the rows of a readout of `graphs`, and those of one of `others`."""
+
+    @abstractmethod
+    def node_gram(self, graphs: GraphSet) -> Gram:
+        """The square matrix of all the nodes."""
+
+    def node_readout(self, graphs: GraphSet) -> csr_array:
+        """A row for each node, with its weight in its graph."""
+        return diags_array(self.readout(graphs).sum(axis=0), format="csr")
+
+    def between(self, graphs: GraphSet, others: GraphSet) -> np.ndarray:
+        return self.pooled(graphs, others, self.readout(graphs), self.readout(others))
+
+    def by_node(self, graphs: GraphSet, others: GraphSet) -> np.ndarray:
+        return self.pooled(graphs, others, self.node_readout(graphs), self.readout(others))

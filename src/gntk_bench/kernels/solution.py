@@ -31,3 +31,19 @@ class Solution:
         votes = (decisions > 0) @ first + (decisions <= 0) @ second
         margins = decisions @ (first - second)
         return votes + margins / (3 * (np.abs(margins) + 1))  # breaks ties, as scikit-learn does
+
+    def margins(self, scores: np.ndarray) -> np.ndarray:
+        """The part of `scores` that is linear in the kernel: for an SVM, each class's margins."""
+        return scores if self.pairs is None else margins_of(scores)
+
+    def to_margins(self, outputs: int) -> np.ndarray:
+        """`[decisions, outputs]`: what gives `margins` from the decisions."""
+        return (
+            np.eye(outputs) if self.pairs is None else np.subtract(*np.eye(outputs)[self.pairs.T])
+        )
+
+
+def margins_of(scores: np.ndarray) -> np.ndarray:
+    """From votes with the margins squashed in beside them."""
+    squashed = 3 * (scores - scores.round())
+    return squashed / (1 - np.abs(squashed))

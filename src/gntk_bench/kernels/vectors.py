@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from gntk_bench.sparse import offsets_of, ranges
+
 _DENSE_SHARE = 0.03  # a column that this share of the rows has is quicker in a dense product
 _DENSE_ENTRIES = 2**24
 
@@ -18,6 +20,15 @@ def inner_products(vectors: csr_array) -> np.ndarray:
         dense = common[:, start : start + step].toarray()
         gram += dense @ dense.T
     return gram
+
+
+def in_unary(counts: csr_array) -> csr_array:
+    """Written in unary, two counts have their minimum as their inner product."""
+    starts = offsets_of(counts.max(axis=0).toarray().astype(np.int64))
+    lengths = counts.data.astype(np.int64)
+    columns, pointers = ranges(starts[counts.indices], lengths), offsets_of(lengths)
+    arrays = np.ones(len(columns)), columns, pointers[counts.indptr]
+    return csr_array(arrays, shape=(counts.shape[0], starts[-1]))
 
 
 def distances(products: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -13,10 +13,10 @@ from gntk_bench.conversion.sets import concatenate
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.gram import Gram, Grams
 from gntk_bench.kernels.kernel import Kernel
-from gntk_bench.kernels.vectors import inner_products
+from gntk_bench.kernels.vectors import in_unary, inner_products
 from gntk_bench.readout import pool_graphs
 from gntk_bench.refinement import distinct_graphs, weisfeiler_lehman
-from gntk_bench.sparse import indicator, offsets_of, ranges
+from gntk_bench.sparse import indicator, owners_of
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,20 @@ class Subtree(Kernel):
     def vectors(self, counts: csr_array) -> csr_array:
         """From a round's `[graphs, colours]` counts, vectors whose inner product is its kernel."""
         return counts
+
+    def share(self, own: np.ndarray, others: csr_array) -> csr_array:
+        """Each node's, from its colour's count in its `own` graph and in `[nodes, others]`."""
+        return others
+
+    def by_node(self, graphs: GraphSet, others: GraphSet) -> np.ndarray:
+        both, nodes = concatenate([graphs, others]), graphs.offsets[-1]
+        found = np.zeros((nodes, len(others)))
+        for colours in islice(weisfeiler_lehman(both), self.height + 1):
+            distinct, columns = np.unique(colours, return_inverse=True)
+            counts = pool_graphs(both) @ indicator(columns, len(distinct))
+            own = counts[owners_of(graphs.offsets), columns[:nodes]]
+            found += self.share(own, counts[len(graphs) :].T.tocsr()[columns[:nodes]]).toarray()
+        return found
 
     def between(self, graphs: GraphSet, others: GraphSet) -> np.ndarray:
         vectors = self._embed(concatenate([graphs, others]))
@@ -73,9 +87,10 @@ class OptimalAssignment(Subtree):
     """Kriege et al. (2016): the best matching of nodes scores the histograms' intersection."""
 
     def vectors(self, counts: csr_array) -> csr_array:
-        """Written in unary, two counts have their minimum as their inner product."""
-        starts = offsets_of(counts.max(axis=0).toarray().astype(np.int64))
-        lengths = counts.data.astype(np.int64)
-        columns, pointers = ranges(starts[counts.indices], lengths), offsets_of(lengths)
-        arrays = np.ones(len(columns)), columns, pointers[counts.indptr]
-        return csr_array(arrays, shape=(counts.shape[0], starts[-1]))
+        return in_unary(counts)
+
+    def share(self, own: np.ndarray, others: csr_array) -> csr_array:
+        """The nodes of one colour share its matches equally."""
+        counts = np.repeat(own, np.diff(others.indptr))
+        shares = np.minimum(others.data, counts) / counts
+        return csr_array((shares, others.indices, others.indptr), shape=others.shape)

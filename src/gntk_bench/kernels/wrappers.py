@@ -61,7 +61,7 @@ class Scaled(Wrapper):
             return self
         divisor = 1.0
         if self.scaling == "mean_diagonal":
-            divisor = gram.values.diagonal()[gram.positions[train]].mean()
+            divisor = gram.diagonal[gram.positions[train]].mean()
         elif self.scaling == "smallest_entry":
             divisor = gram.values.min()
         return replace(self, scale=float(_inverse_root(np.array(divisor))))
@@ -79,6 +79,16 @@ class Scaled(Wrapper):
         """s(G) k(G, G'), for a model that has folded s(G') into its coefficients."""
         return self._scales_of(graphs)[:, None] * self.kernel.between(graphs, others)
 
+    def by_node(self, graphs: GraphSet, others: GraphSet) -> np.ndarray | None:
+        rows = self.scaled_rows_by_node(graphs, others)
+        return None if rows is None else rows * self._scales_of(others)
+
+    def scaled_rows_by_node(self, graphs: GraphSet, others: GraphSet) -> np.ndarray | None:
+        rows = self.kernel.by_node(graphs, others)
+        if rows is None:
+            return None
+        return np.repeat(self._scales_of(graphs), graphs.sizes)[:, None] * rows
+
     def diagonal(self, graphs: GraphSet) -> np.ndarray:
         diagonal = self.kernel.diagonal(graphs)
         return diagonal * self.scales(diagonal) ** 2
@@ -86,8 +96,12 @@ class Scaled(Wrapper):
     def gram(self, graphs: GraphSet) -> Gram:
         gram = self.kernel.gram(graphs)
         fitted = self.fit_scale(gram) if self.scale is None else self
-        scales = fitted.scales(gram.values.diagonal())
-        return replace(gram, values=gram.values * scales[:, None] * scales)
+        return fitted.scale_gram(gram)
+
+    def scale_gram(self, gram: Gram) -> Gram:
+        """From the inner kernel's matrix."""
+        scales = self.scales(gram.diagonal)
+        return Gram(gram.values * scales[:, None] * scales, gram.positions)
 
     def _scales_of(self, graphs: GraphSet) -> np.ndarray:
         is_read = self.scaling == "cosine"
@@ -115,9 +129,18 @@ class Radial(Wrapper):
         return cls(kernel, width, power=2, rate=0.5)
 
     def fit(self, graphs: GraphSet) -> Self:
+        if self.median is not None:
+            return self
         kernel = self.kernel.fit(graphs)
-        median = median_distance(_apart(kernel.gram(graphs)))
-        return replace(self, kernel=kernel, median=median)
+        return replace(self, kernel=kernel).fit_median(kernel.gram(graphs))
+
+    def fit_median(self, gram: Gram) -> Self:
+        """From the inner kernel's matrix."""
+        return replace(self, median=median_distance(_apart(gram)))
+
+    def of_gram(self, gram: Gram) -> Gram:
+        """From the inner kernel's matrix."""
+        return Gram(self._of(_apart(gram), _fitted(self.median)), gram.positions)
 
     def between(self, graphs: GraphSet, others: GraphSet) -> np.ndarray:
         return self._of(self.kernel.distances(graphs, others), _fitted(self.median))
@@ -181,7 +204,7 @@ class Sum(Kernel):
 
 
 def _apart(gram: Gram) -> np.ndarray:
-    return distances(gram.values, gram.values.diagonal(), gram.values.diagonal())
+    return distances(gram.values, gram.diagonal, gram.diagonal)
 
 
 def _inverse_root(values: np.ndarray) -> np.ndarray:

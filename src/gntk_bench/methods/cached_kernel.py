@@ -13,7 +13,8 @@ from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.cache import KernelCache
 from gntk_bench.kernels.gram import Gram, Grams
 from gntk_bench.kernels.kernel import FORMULA_VERSION, Kernel
-from gntk_bench.methods.kernel_method import KernelMethod, KernelOptions
+from gntk_bench.methods.kernel_method import KernelMethod, KernelOptions, through_the_cache
+from gntk_bench.methods.memory import require_room_for_matrices
 
 
 class CachedKernel(KernelMethod):
@@ -23,7 +24,12 @@ class CachedKernel(KernelMethod):
 
     Args:
         fixed: all else that the matrices depend on, besides the graphs.
+
+    Attributes:
+        rounds: graphs that so many rounds of WL leave together share a row; None if none do.
     """
+
+    rounds: int | None = None
 
     def __init__(
         self,
@@ -53,11 +59,15 @@ class CachedKernel(KernelMethod):
         def compute() -> Grams:
             return Grams.with_rows(*self.matrices(graphs))
 
+        require_room_for_matrices(graphs, len(self.values), has_landmarks=False, rounds=self.rounds)
         with log.stage("kernel"):
             kind = f"{type(self).__module__}.{type(self).__name__}"
             kind += "" if kind.startswith("gntk_bench.") else source_of(type(self))
-            key = fingerprint(kind, FORMULA_VERSION, graphs, self.values, self._fixed)
-            return self.cached(key, len(self.values), compute, log).__getitem__
+            smiles = (
+                [graphs.smiles.tolist()] if self.reads_smiles and graphs.smiles is not None else []
+            )
+            key = fingerprint(kind, FORMULA_VERSION, graphs, self.values, self._fixed, *smiles)
+            return through_the_cache(self._cache, key, len(self.values), compute, log).__getitem__
 
 
 class _SquareOnly(Kernel):

@@ -11,45 +11,40 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
+from gntk_bench.devices import free_memory
 from gntk_bench.evaluation.bound import Bound
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.method import Learner
-from gntk_bench.evaluation.records import Candidate, Fitted, Problem, Trial
+from gntk_bench.evaluation.records import Candidate, Fitted, Problem, Screening, Trial
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.gram import Gram
+from gntk_bench.kernels.landmarks import Embedding
 from gntk_bench.kernels.solution import Solution
 from gntk_bench.kernels.wrappers import Scaled
-from gntk_bench.methods.classifiers import Classifier, Samples
+from gntk_bench.methods.classifiers import Classifier, Ridge, goals_of
+from gntk_bench.methods.closed_form import ClosedForm
+from gntk_bench.methods.scaled_gram import ScaledFeatures, ScaledGram
 from gntk_bench.notes import Note
-from gntk_bench.saved.models import KernelModel
+from gntk_bench.saved.kernel_models import LinearModel
+from gntk_bench.saved.spread import Spread
 from gntk_bench.threads import map_in_threads
 
 _MOST_ROWS_FOR_BOUND = 6000  # it takes an eigendecomposition
+_SCREENED_VALUES = 7
+_PROMISING = 10.5  # a value within this factor of ridge's best is worth a try
+_SCREENING_FOLDS = 3
+_CLOSED_FORM_COPIES = 5  # of the matrix, at the eigendecomposition's peak
 _libraries = cache(ThreadpoolController)  # finding them takes milliseconds
-
-
-@dataclass(frozen=True)
-class _ScaledGram:
-    """A family's matrix, scaled for one training set. Only the blocks in use are multiplied."""
-
-    kernel: Scaled
-    gram: Gram
-
-    @property
-    def scales(self) -> np.ndarray:
-        return self.kernel.scales(self.gram.values.diagonal())
-
-    def block(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        block, scales = self.gram.block(rows, cols), self.scales
-        block *= scales[rows, None]
-        block *= scales[cols]
-        return block
 
 
 @dataclass(frozen=True, kw_only=True)
 class KernelLearner(Learner):
-    """Each family has one of `kernels`, and `gram_of` gives its matrix before scaling."""
+    """Each family has one of `kernels`, and `gram_of` gives its matrix before scaling.
+
+    Attributes:
+        on_features: the graphs are too many for a square matrix. The classifier must be ridge.
+    """
 
     graphs: GraphSet
     task: Task
@@ -57,70 +52,141 @@ class KernelLearner(Learner):
     families: Sequence[dict[str, Any]]
     kernels: Sequence[Scaled]
     gram_of: Callable[[int], Gram]
+    device: torch.device
+    on_features: bool = False
+
+    def screen(self, family: int, problems: Sequence[Problem]) -> list[Screening] | None:
+        """By ridge's squared error on held-out training graphs."""
+        classifier, grid = self.classifier, np.array(self.classifier.grid)
+        is_cheap = isinstance(classifier, Ridge) and len(self.families) <= 2
+        if is_cheap or self.on_features or len(grid) * len(self.families) == 1:
+            return None
+        values = np.geomspace(grid[0], grid[-1], min(len(grid), _SCREENED_VALUES))
+        penalties = list(map(classifier.as_penalty, values))
+        held_out = self.held_out(family, problems, penalties, _SCREENING_FOLDS)
+        found = []
+        for problem, scores in zip(problems, held_out, strict=True):
+            errors = squared_errors(problem, scores, self.task)
+            apart = np.abs(np.log(grid / values[errors.argmin()]))
+            steps = np.flatnonzero(apart <= max(np.log(_PROMISING), apart.min()))
+            found.append(Screening(errors.min(), range(steps[0], steps[-1] + 1), len(grid)))
+        return found
 
     def search(self, family: int, problems: Sequence[Problem]) -> Iterator[Trial]:
-        gram, grid = self.gram_of(family), self.classifier.grid
-        steps = [{self.classifier.parameter: value} for value in grid]
+        grid, name = self.classifier.grid, self.classifier.parameter
+        if not problems:
+            return
+
+        def steps(problem: Problem) -> range:
+            return problem.steps or range(len(grid))
+
+        if isinstance(self.classifier, Ridge) and self._has_closed_form(family):
+            used = sorted(set().union(*map(steps, problems)))
+            closed = ClosedForm(self._scaled(family), self.task)
+            scores = closed.on_test(problems, [grid[k] for k in used])
+            for problem, own in zip(problems, scores, strict=True):
+                yield Trial(
+                    [{name: grid[k]} for k in steps(problem)], own[np.isin(used, steps(problem))]
+                )
+            return
+
+        gram = self.gram_of(family)
 
         def trial(problem: Problem) -> Trial:
-            scaled = _ScaledGram(self.kernels[family].fit_scale(gram, problem.train), gram)
-            rows, solutions = self._path(scaled, problem, grid)
-            cross = scaled.block(gram.positions[problem.test], rows)
-            scores = np.stack([solution.scores(cross, self.task.outputs) for solution in solutions])
-            return Trial(steps, scores, fits_at_limit=sum(s.at_limit for s in solutions))
+            values = [grid[k] for k in steps(problem)]
+            scaled = self._scaled(family, problem.train, gram)
+            rows, solutions = scaled.path(self.classifier, problem, self.task, values)
+            return Trial(
+                [{name: value} for value in values],
+                scaled.scores(problem.test, rows, solutions, self.task.outputs),
+                fits_at_limit=sum(solution.at_limit for solution in solutions),
+            )
 
         # libsvm and LAPACK both release the GIL, so each thread takes a problem and one core.
         with _counting_unconverged_fits(), _libraries().limit(limits=1, user_api="blas"):
-            yield from map_in_threads(trial, problems, torch.get_num_threads())
+            workers = torch.get_num_threads() if self.device.type == "cpu" else 1
+            yield from map_in_threads(trial, problems, workers)
+
+    def held_out(
+        self, family: int, problems: Sequence[Problem], penalties: list[float], folds: int
+    ) -> list[np.ndarray]:
+        """For each problem, ridge's `[penalties, training graphs, outputs]` scores.
+
+        None comes from a fit that saw that graph, or its group. Each graph is left out alone
+        where the closed form allows; otherwise there are `folds`.
+        """
+        if all(p.groups is None for p in problems) and self._has_closed_form(family):
+            return ClosedForm(self._scaled(family), self.task).left_out(problems, penalties)
+        parts = [problem.split(self.task, folds) for problem in problems]
+        ridge = replace(self, classifier=Ridge.at(penalties))
+        trials = iter(list(ridge.search(family, [part for own in parts for part in own])))
+        found = []
+        for problem, own in zip(problems, parts, strict=True):
+            scores = np.empty((len(penalties), len(self.graphs), self.task.outputs))
+            for part in own:
+                scores[:, part.test] = next(trials).scores
+            found.append(scores[:, problem.train])
+        return found
 
     def fit(self, candidates: Sequence[Candidate], problems: Sequence[Problem]) -> Iterator[Fitted]:
         return map(self._fit, candidates, problems)
 
+    def edges(self, candidate: Candidate) -> list[Note]:
+        return self.classifier.edges(candidate.step[self.classifier.parameter])
+
     def bound(self, family: int, labels: np.ndarray, log: RunLog) -> Bound | None:
-        gram = self.gram_of(family)
+        if self.on_features or isinstance(gram := self.gram_of(family), Embedding):
+            return None
         if len(gram.values) > _MOST_ROWS_FOR_BOUND:
             text = f"Theorem 4.1's term is left out beyond {_MOST_ROWS_FOR_BOUND} rows"
             log.note(Note("caveat", text))
             return None
-        rows = np.arange(len(gram.values))
-        scaled = _ScaledGram(self.kernels[family].fit_scale(gram), gram)
-        return Bound.of(scaled.block(rows, rows), gram.positions, labels)
+        return Bound.of(self._scaled(family).whole(), gram.positions, labels)
+
+    def _has_closed_form(self, family: int) -> bool:
+        """Balanced weights depend on each problem's labels, so no factorisation is shared."""
+        if self.on_features or self.task.balanced:
+            return False
+        return _CLOSED_FORM_COPIES * self.gram_of(family).values.nbytes < free_memory(self.device)
+
+    def _scaled(
+        self, family: int, train: np.ndarray | slice = slice(None), gram: Gram | None = None
+    ) -> ScaledGram:
+        gram = gram or self.gram_of(family)
+        kernel = self.kernels[family].fit_scale(gram, train)
+        if self.on_features and isinstance(gram, Embedding):
+            return ScaledFeatures(kernel, gram, self.device)
+        return ScaledGram(kernel, gram, self.device)
 
     def _fit(self, candidate: Candidate, problem: Problem) -> Fitted:
-        gram = self.gram_of(candidate.family)
-        scaled = _ScaledGram(self.kernels[candidate.family].fit_scale(gram, problem.train), gram)
+        scaled, outputs = self._scaled(candidate.family, problem.train), self.task.outputs
         value = candidate.step[self.classifier.parameter]
         with _counting_unconverged_fits():
-            rows, (solution,) = self._path(scaled, problem, [value])
+            rows, solutions = scaled.path(self.classifier, problem, self.task, [value])
 
         def predict(graphs: np.ndarray) -> np.ndarray:
-            return solution.scores(scaled.block(gram.positions[graphs], rows), self.task.outputs)
+            return scaled.scores(graphs, rows, solutions, outputs)[0]
 
-        return Fitted(predict, lambda: self._model(scaled, rows, solution), int(solution.at_limit))
+        def export() -> LinearModel:
+            model = scaled.model(self.graphs, rows, solutions[0], outputs)
+            if not isinstance(self.classifier, Ridge) or self.task.classes is not None:
+                return model
+            spread = self._spread(problem, predict(problem.train), solutions[0], value)
+            return model if model.kernel.depends_on_the_set else replace(model, spread=spread)
 
-    def _path(
-        self, scaled: _ScaledGram, problem: Problem, values: list[float]
-    ) -> tuple[np.ndarray, list[Solution]]:
-        """Each sample's row, and a solution for each value."""
-        positions = scaled.gram.positions[problem.train]
-        pairs = np.column_stack([positions, problem.targets])
-        _, first, sample = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
-        rows = positions[first]
-        weights = np.bincount(sample.ravel(), self.task.weights(problem.targets))
-        samples = Samples(scaled.block(rows, rows), rows, problem.targets[first], weights)
-        return rows, self.classifier.path(samples, self.task, values)
+        return Fitted(predict, export, int(solutions[0].at_limit))
 
-    def _model(self, scaled: _ScaledGram, rows: np.ndarray, solution: Solution) -> KernelModel:
-        kernel = replace(scaled.kernel, kernel=scaled.kernel.kernel.fit(self.graphs))
-        graph_of_row = np.unique(scaled.gram.positions, return_index=True)[1]
-        coefficients = np.zeros((len(self.graphs), solution.coefficients.shape[1]))
-        np.add.at(
-            coefficients, graph_of_row[rows], scaled.scales[rows, None] * solution.coefficients
-        )
-        used = np.flatnonzero(coefficients.any(axis=1) | kernel.depends_on_the_set)
-        used = used if len(used) else np.array([0])
-        solution = replace(solution, coefficients=coefficients[used])
-        return KernelModel(kernel, self.graphs[used], solution, self.task.outputs)
+    def _spread(
+        self, problem: Problem, fitted: np.ndarray, solution: Solution, penalty: float
+    ) -> Spread:
+        residuals, centred = problem.targets - fitted[:, 0], problem.targets - solution.intercepts
+        return Spread.of(self.graphs[problem.train], penalty, centred @ residuals / len(centred))
+
+
+def squared_errors(problem: Problem, scores: np.ndarray, task: Task) -> np.ndarray:
+    """Of `[..., training graphs, outputs]` scores: their weighted mean."""
+    errors = np.square(scores - goals_of(problem.targets, task)).sum(axis=-1)
+    return np.average(errors, axis=-1, weights=task.weights(problem.targets))
 
 
 def _counting_unconverged_fits() -> warnings.catch_warnings:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from typing import Any
 
@@ -26,7 +26,9 @@ from gntk_bench.notes import Note
 from gntk_bench.sparse import inverse
 
 _FLOAT32_RANGE = 1e30  # libsvm caches the kernel in float32, and multiplies it by up to C
-_STAND_IN = "a kernel's smallest entry is too near zero to scale by; mean_diagonal stood in"
+_STAND_IN = (
+    "a kernel's smallest entry is unknown, or too near zero to scale by; mean_diagonal stood in"
+)
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class KernelMethod(Method):
         gram_of = lru_cache(maxsize=1)(self._noted_and_computed(graphs, log))
         pairs = list(product(range(len(self._variants)), self._options.scalings))
         with log.stage("select"):
-            pairs = [(v, _usable(scaling, gram_of, v, log)) for v, scaling in pairs]
+            pairs = [(v, self._usable(name, partial(gram_of, v), log)) for v, name in pairs]
         return KernelLearner(
             graphs=graphs,
             task=task,
@@ -78,6 +80,7 @@ class KernelMethod(Method):
             families=[self._variants[v] | {"scaling": scaling} for v, scaling in pairs],
             kernels=[Scaled(self.kernel(v), scaling) for v, scaling in pairs],
             gram_of=lambda family: gram_of(pairs[family][0]),
+            device=self.device,
         )
 
     def signatures(self, graphs: GraphSet, log: RunLog, seed: int) -> np.ndarray:
@@ -91,23 +94,15 @@ class KernelMethod(Method):
             parts.append(mixed[gram.positions] / (np.abs(mixed).mean() or 1.0))
         return np.hstack(parts)
 
-    def cached(self, key: str, depth: int, compute: Callable[[], Grams], log: RunLog) -> Grams:
-        """What `compute` gives, from the cache if it is there. Call it in the `kernel` stage."""
+    def can_scale_by_smallest_entry(self, gram: Callable[[], Gram]) -> bool:
+        values = gram().values
+        return bool(values.min() * _FLOAT32_RANGE > values.max())
 
-        def timed() -> Entry:
-            start, before = log.now(), log.seconds["kernel"]
-            grams = compute()
-            earlier_work = log.seconds["kernel"] - before  # of other attempts and shards
-            seconds = round(log.now() - start + earlier_work, 4)
-            origin = {"seconds": seconds, "blocks": depth, **hardware(self.device)}
-            return Entry(grams, origin | {"by": log.author})
-
-        if self._cache is None:
-            return compute()
-        entry, was_cached = self._cache.get(key, depth, timed, lambda: log.paused("kernel"))
-        if was_cached:
-            log.add_cached(entry.origin)
-        return entry.grams
+    def _usable(self, scaling: str, gram: Callable[[], Gram], log: RunLog) -> str:
+        if scaling != "smallest_entry" or self.can_scale_by_smallest_entry(gram):
+            return scaling
+        log.note(Note("caveat", _STAND_IN))
+        return "mean_diagonal"
 
     def _noted_and_computed(self, graphs: GraphSet, log: RunLog) -> Callable[[int], Gram]:
         kernel = self.kernel(0)
@@ -115,11 +110,22 @@ class KernelMethod(Method):
         return self.compute(graphs, log)
 
 
-def _usable(scaling: str, gram_of: Callable[[int], Gram], variant: int, log: RunLog) -> str:
-    if scaling != "smallest_entry":
-        return scaling
-    values = gram_of(variant).values
-    if values.min() * _FLOAT32_RANGE > values.max():
-        return scaling
-    log.note(Note("caveat", _STAND_IN))
-    return "mean_diagonal"
+def through_the_cache(
+    cache: KernelCache | None, key: str, depth: int, compute: Callable[[], Grams], log: RunLog
+) -> Grams:
+    """What `compute` gives, from the cache if it is there. Call it in the `kernel` stage."""
+
+    def timed() -> Entry:
+        start, before = log.now(), log.seconds["kernel"]
+        grams = compute()
+        earlier_work = log.seconds["kernel"] - before  # of other attempts and shards
+        seconds = round(log.now() - start + earlier_work, 4)
+        origin = {"seconds": seconds, "blocks": depth, **hardware(log.device)}
+        return Entry(grams, origin | {"by": log.author})
+
+    if cache is None:
+        return compute()
+    entry, was_cached = cache.get(key, depth, timed, lambda: log.paused("kernel"))
+    if was_cached:
+        log.add_cached(entry.origin)
+    return entry.grams

@@ -15,7 +15,7 @@ from gntk_bench.graphs import GraphSet
 from gntk_bench.methods.training import Lesson, Trained, TrainerSettings, predict, train
 from gntk_bench.networks.blueprint import Batches, Blueprint
 from gntk_bench.networks.recipe import Recipe
-from gntk_bench.saved.models import NetworkModel
+from gntk_bench.saved.network_model import NetworkModel
 
 _BEST_EPOCH: dict[str, Any] = {}  # the one step of a network that validation stops
 

@@ -11,7 +11,8 @@ from gntk_bench.kernels.gntk import GNTK
 from gntk_bench.kernels.solution import Solution
 from gntk_bench.kernels.wrappers import Scaled
 from gntk_bench.networks.blueprint import GNN, Twin
-from gntk_bench.saved.models import KernelModel, NetworkModel
+from gntk_bench.saved.kernel_models import KernelModel
+from gntk_bench.saved.network_model import NetworkModel
 
 
 def _kernel_model(
@@ -19,7 +20,7 @@ def _kernel_model(
 ) -> KernelModel:
     """Once a scale is fitted, which scaling gave it does not matter."""
     kernel = Scaled(GNTK(arch), "cosine" if scale is None else "mean_diagonal", scale)
-    return KernelModel(kernel, support, machine, outputs)
+    return KernelModel(kernel=kernel, support=support, solution=machine, outputs=outputs)
 
 
 def _network_model(arch: Architecture, twin: bool, **fields: Any) -> NetworkModel:

@@ -21,14 +21,21 @@ from gntk_bench.kernels.solution import Solution
 from gntk_bench.networks.blueprint import Blueprint
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.saved import format_1
-from gntk_bench.saved.models import KernelModel, NetworkModel
+from gntk_bench.saved.baseline_models import ConstantModel, ForestModel
+from gntk_bench.saved.calibration import Probabilities
+from gntk_bench.saved.kernel_models import BlendModel, KernelModel, LandmarkModel
+from gntk_bench.saved.membership import Membership
+from gntk_bench.saved.network_model import NetworkModel
 from gntk_bench.saved.prediction import SavedModel
+from gntk_bench.saved.spread import Spread
 
 FORMAT = 2
 
 # A file names these types, and kernels and blueprints as `module:name`. Moving one of those, or
 # renaming a field of any, changes the format.
-_RECORDS = (SavedModel, KernelModel, NetworkModel, Solution, Task, Architecture, Recipe, GraphSet)
+_MODELS = (KernelModel, LandmarkModel, BlendModel, NetworkModel, ForestModel, ConstantModel)
+_PARTS = (Solution, Spread, Probabilities, Membership, Task, Architecture, Recipe, GraphSet)
+_RECORDS = (SavedModel, *_MODELS, *_PARTS)
 _BUILDERS: dict[str, Callable[..., Any]] = {"dict": dict} | {r.__name__: r for r in _RECORDS}
 
 
@@ -58,7 +65,7 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     """Anything but a JSON scalar or a list becomes an object with one key, which names its type."""
     encode = partial(_encode, arrays=arrays)
     if isinstance(value, np.ndarray):
-        arrays.append(value)
+        arrays.append(value.astype(str) if value.dtype == object else value)
         return {"array": f"arr_{len(arrays) - 1}"}
     if isinstance(value, csr_array):
         return {"csr": encode([value.data, value.indices, value.indptr, list(value.shape)])}

@@ -8,6 +8,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from gntk_bench.app.build import architecture, build_source
+from gntk_bench.devices import free_memory
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.studies.inspection import kernel_cost, label_conflicts, wl_groups
@@ -37,6 +38,8 @@ def run_inspect(config: DictConfig) -> None:
     cost = (
         f"about {seconds:,.1f} s and {size / 1e9:.2f} GB, with {backend.name} on {backend.device}"
     )
+    if size > free_memory(backend.device):
+        cost += "; that is more memory than is free, so approximate it with landmarks=100"
     rows.append((f"kernel of {name}", cost))
     margin = max(len(name) for name, _ in rows) + 2
     for name, text in rows:

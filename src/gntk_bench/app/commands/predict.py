@@ -27,7 +27,15 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--decimal", default="auto", help=". or , where 1,234 could be either")
     parser.add_argument("--skip-invalid", action="store_true", help="give bad rows no prediction")
     parser.add_argument("--uri", help="the MLflow store of a runs:/ model")
+    parser.add_argument(
+        "--explain", action="store_true", help="add each node's share, and draw it on molecules"
+    )
+    parser.add_argument(
+        "--drawings", type=Path, help="a new folder for them; default: named after the output"
+    )
     options = parser.parse_args(arguments)
+    if options.drawings and not options.explain:
+        raise InputError("--drawings needs --explain")
     if options.output and options.output.exists():
         raise InputError(f"{options.output} exists: remove it, or choose another --output")
 
@@ -37,13 +45,32 @@ def main(arguments: list[str]) -> None:
         graphs = saved.read(options.graphs, **reading)
     except InputError as error:
         raise InputError(error.note.worded(_as_flag)) from None
-    for note in (*graphs.notes, *saved.model.notes(graphs)):
+    drawings = _drawings_folder(options, are_molecules=graphs.smiles is not None)
+    found = saved.predict_with_notes(graphs, options.explain)
+    for note in (*graphs.notes, *found.notes):
         print(note, file=sys.stderr)
-    table = saved.predict(graphs).map(_as_text).rename(columns=_as_text)
+    table = found.table.map(_as_text).rename(columns=_as_text)
     try:
         table.to_csv(options.output or sys.stdout, index=False)
+        if drawings:
+            from gntk_bench.saved.drawing import draw_shares
+
+            draw_shares(graphs, found.table, drawings)
+            print(f"the drawings are in {drawings}", file=sys.stderr)
     except OSError as error:
-        raise InputError(f"cannot write {options.output}: {error}") from None
+        raise InputError(f"cannot write {error.filename or options.output}: {error}") from None
+
+
+def _drawings_folder(options: argparse.Namespace, are_molecules: bool) -> Path | None:
+    if options.drawings and not are_molecules:
+        raise InputError("--drawings needs molecules, from SMILES or SDF")
+    if not (options.explain and are_molecules):
+        return None
+    beside = options.output.with_name(f"{options.output.stem}_drawings") if options.output else None
+    folder = options.drawings or beside or Path(f"{Path(options.graphs).stem}_drawings")
+    if folder.exists():
+        raise InputError(f"{folder} exists: remove it, or choose another with --drawings")
+    return folder
 
 
 def _as_flag(option: str) -> str:
@@ -55,6 +82,8 @@ def _as_flag(option: str) -> str:
 def _as_text(cell: Any) -> str:
     from gntk_bench.conversion.values import never_a_formula
 
+    if isinstance(cell, list):  # brackets keep a spreadsheet from taking it for a formula
+        return str(cell)
     if not isinstance(cell, str):
         return "" if cell != cell else str(cell)
     return never_a_formula(cell)

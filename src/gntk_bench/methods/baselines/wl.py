@@ -19,6 +19,7 @@ class WLSubtree(CachedKernel):
         super().__init__("height", heights, (), kernel_options, cache)
         for height in heights:
             require_integer("method.heights", height, minimum=0)
+        self.rounds = max(heights)
 
     def kernel(self, variant: int) -> Subtree:
         return Subtree(self.values[variant])

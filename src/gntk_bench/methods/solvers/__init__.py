@@ -1,0 +1,1 @@
+"""The linear algebra under the classifiers."""
