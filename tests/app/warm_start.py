@@ -14,14 +14,14 @@ from gntk_bench.kernels.backends import numba_backend  # noqa: F401
 from gntk_bench.kernels.engine import tile_log
 from gntk_bench.methods import network_learner  # noqa: F401
 
-tile_log.SECONDS_BETWEEN_WRITES = 0.1  # so that a short kernel can be killed half-way
-sweep.Command._attach_report = lambda *_: None  # the `sweep` fixture has one
 store._import_mlflow()
 __import__("mlflow.store.tracking.sqlalchemy_store")
 gc.freeze()  # so that a fork copies none of it
 
 
 def run(folder, arguments, environment, outputs):
+    tile_log.SECONDS_BETWEEN_WRITES = 0.1  # so that a short kernel can be killed half-way
+    sweep.Command._attach_report = lambda *_: None  # the `sweep` fixture has one
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)

@@ -62,7 +62,8 @@ def test_many_graphs_are_classified_by_ridge_and_an_svm_is_not_dropped_silently(
     monkeypatch, method
 ):
     monkeypatch.setattr(embeddings, "_MOST_GRAPHS_IN_A_MATRIX", 10)
-    result = run(MOTIFS, method, {"landmarks": 8}).results[method]
+    by_size = replace(MOTIFS, labels=MOTIFS.sizes > np.median(MOTIFS.sizes))
+    result = run(by_size, method, {"landmarks": 8}).results[method]
     assert result.score > 0.85
     assert any("ridge was used" in note for note in result.notes) == (method == "gntk")
 

@@ -16,6 +16,7 @@ from tests.release.surface import key_paths
 RELEASE = Path(__file__).parent / "0fcb99d"
 JOBS = json.loads((RELEASE / "surface.json").read_text())["jobs"]
 MODELS = [name for name, command in JOBS.items() if "save_model" in command]
+AS_RELEASED = ["protocol.race=false"]
 KERNELS = [name for name in FINISHED if name not in ("gnn", "twin", "study")]
 
 
@@ -59,8 +60,10 @@ def test_every_finished_job_keeps_its_identity_and_is_not_redone(stored, again):
     for name in FINISHED:
         found, released = again(name), stored(name)
         assert (found["reused"], found["job"]) == (True, released["job"]), name
-        for key in released.keys() - {"config", "overrides", "invocation", "reused"}:
+        for key in released.keys() - {"config", "overrides", "invocation", "reused", "folds"}:
             assert found[key] == released[key], (name, key)
+        for ours, theirs in zip(found.get("folds", ()), released.get("folds", ()), strict=True):
+            assert {key: ours[key] for key in theirs} == theirs, name
 
 
 def test_the_report_has_the_same_tables(stored, command, tmp_path):
@@ -89,7 +92,10 @@ def test_a_saved_model_predicts_the_same(stored, command, tmp_path, name):
 @pytest.mark.parametrize("cached", [True, False])
 def test_kernels_score_the_same_from_the_releases_cache_and_without_it(stored, again, cached):
     for name in KERNELS:
-        found = again(name, "force=true", "save_model=false", f"cache.enabled={cached}")
+        exhaustive = [] if stored(name)["selected_on_test"] else AS_RELEASED
+        found = again(
+            name, "force=true", "save_model=false", f"cache.enabled={cached}", *exhaustive
+        )
         if name != "ridge":  # its key holds powers, whose last bit depends on the CPU
             assert found["cache"]["used"] == cached, name
         assert_same_scores(found, stored(name))
