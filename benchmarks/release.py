@@ -1,4 +1,4 @@
-"""This checkout beside a release, in one run: the kernel, a training step, and a whole job.
+"""This checkout beside a release, in one run: the kernel, a training step, selection, a whole job.
 
 Each measurement is a process of its own, and uses only what both have in public.
 """
@@ -80,7 +80,33 @@ def default_job(dataset: str) -> Callable[[Path], dict[str, float]]:
     return measure
 
 
-MEASURES = {"kernel": kernel, "steps": steps, **{d: default_job(d) for d in ("mutag", "nci1")}}
+def selection(*cases: str) -> Callable[[Path], dict[str, float]]:
+    def measure(source: Path) -> dict[str, float]:
+        """Seconds to select under `nested`, on one thread."""
+        found = {}
+        for case in cases:
+            result = job(source, f"cache.enabled=false {case}", threads=1)
+            found[case] = result["seconds"]["select"]
+            kept = found[case], result["metrics"], result["fits_at_iteration_limit"]
+            print(source, case, *kept, file=sys.stderr)
+        return found
+
+    return measure
+
+
+_FREESOLV = "dataset=file dataset.path=${oc.env:FREESOLV} dataset.target=expt"
+MEASURES = {
+    "kernel": kernel,
+    "steps": steps,
+    **{name: default_job(name) for name in ("mutag", "nci1")},
+    "quick": selection(*(f"dataset={name} search=quick" for name in ("ptc", "imdb_binary"))),
+    # The release needs an hour for ten folds.
+    "paper": selection(
+        *(f"dataset={name} search=paper protocol.folds=2" for name in ("ptc", "imdb_binary"))
+    ),
+    "ridge": selection("dataset=imdb_binary search=quick classifier=ridge"),
+    "freesolv": selection(f"{_FREESOLV} search=quick"),  # FREESOLV names its CSV file
+}
 
 
 def main() -> None:

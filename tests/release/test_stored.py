@@ -45,15 +45,18 @@ def again(stored, command, tmp_path):
 
 
 def assert_same_scores(found, released):
+    """libsvm stops within 1e-3, at a point that depends on a kernel's last bits, so on the CPU."""
+    is_svm = "C" in found["folds"][0]["choice"]
+    rel = 1e-3 if is_svm and not found["cache"]["used"] else 1e-6
     assert found["candidates"] == released["candidates"]
     for ours, theirs in zip(found["folds"], released["folds"], strict=True):
         assert (ours["test"], ours["choice"]) == (theirs["test"], theirs["choice"])
         if found["data"]["classes"]:
             assert ours["predictions"] == theirs["predictions"]
         else:
-            assert ours["predictions"] == pytest.approx(theirs["predictions"], rel=1e-6)
+            assert ours["predictions"] == pytest.approx(theirs["predictions"], rel=rel)
     scores = ([family["score"] for family in result["families"]] for result in (found, released))
-    assert next(scores) == pytest.approx(next(scores), rel=1e-6)
+    assert next(scores) == pytest.approx(next(scores), rel=rel)
 
 
 def test_every_finished_job_keeps_its_identity_and_is_not_redone(stored, again):
