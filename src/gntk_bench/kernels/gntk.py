@@ -1,16 +1,18 @@
 """The Graph Neural Tangent Kernel."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 
 from gntk_bench.architecture import Architecture
-from gntk_bench.conversion.sets import Graphs, align, as_graph_set
+from gntk_bench.conversion.sets import Graphs, align, as_graph_set, members_of
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.backends.base import Backend
+from gntk_bench.kernels.differentiable import BYTES_PER_PAIR_AND_LAYER, Side, differentiable_gntk
 from gntk_bench.kernels.engine import tiling
 from gntk_bench.kernels.engine.passes import Pass, run_pass
 from gntk_bench.kernels.gram import Gram
@@ -82,7 +84,8 @@ def gntk(
         progress: show a progress bar.
 
     Returns:
-        A float64 tensor of shape `[len(graphs), len(others)]`, or of their nodes.
+        A float64 tensor of shape `[len(graphs), len(others)]`, or of their nodes. If a graph's `x`
+        requires a gradient, so does this; it is then computed in plain torch, far more slowly.
 
     Example:
         >>> import networkx as nx
@@ -95,10 +98,15 @@ def gntk(
     """
     arch.require_kernel()
     engine = select_backend(backend, device, dtype, memory_gb)
-    sides = [as_graph_set(graphs)]
+    given = [
+        x if isinstance(x, GraphSet) else members_of(x) for x in (graphs, others) if x is not None
+    ]
+    sides = [as_graph_set(given[0])]
     if others is not None:
-        sides = align(sides[0], as_graph_set(others))
+        sides = align(sides[0], as_graph_set(given[1]))
     readouts = [readout_of(side, arch, level) for side in sides]
+    if torch.is_grad_enabled() and any(map(_wants_gradients, given)):
+        return _with_gradients(given, sides, readouts, arch, engine.device)
     rows, cols = readouts[0].shape[0], readouts[-1].shape[0]
     tiling.require_memory(
         16 * rows * cols,
@@ -107,3 +115,32 @@ def gntk(
         "compute it a block of rows at a time, with gntk(graphs[a:b], graphs, ...)",
     )
     return run_pass(sides, arch, engine, readouts=readouts, progress=progress).full()
+
+
+def _wants_gradients(given: GraphSet | list[Any]) -> bool:
+    tensors = () if isinstance(given, GraphSet) else (getattr(one, "x", None) for one in given)
+    return any(getattr(x, "requires_grad", False) for x in tensors)
+
+
+def _with_gradients(
+    given: list[Any],
+    sides: list[GraphSet],
+    readouts: list[csr_array],
+    arch: Architecture,
+    device: torch.device,
+) -> torch.Tensor:
+    rows, cols = (int(side.offsets[-1]) for side in (sides[0], sides[-1]))
+    tiling.require_memory(
+        BYTES_PER_PAIR_AND_LAYER * arch.blocks * arch.mlp_layers * rows * cols,
+        device,
+        f"the gradients of {rows:,} by {cols:,} nodes",
+        "pass fewer graphs at a time, or detach x",
+    )
+    found = []
+    for members, side, readout in zip(given, sides, readouts, strict=True):
+        features = torch.as_tensor(side.features.toarray())
+        if _wants_gradients(members):
+            parts = [one.x.reshape(one.num_nodes, -1).to(device) for one in members]
+            features = torch.cat(parts)
+        found.append(Side.of(side, features.to(device, torch.float64), arch, readout))
+    return differentiable_gntk(found[0], found[-1], arch)
