@@ -86,3 +86,14 @@ def test_the_estimators_take_molecules_in_any_form():
         assert_same_gram(transformer.transform(given(new)), expected)
     with pytest.raises(InputError, match="several graphs or molecules"):
         transformer.transform("CCO")
+
+
+@pytest.mark.parametrize("kind", [GNTKClassifier, GNTKRegressor])
+def test_a_graph_of_weight_zero_is_as_good_as_absent(kind):
+    smiles = np.array(["C" * n + end for n in range(1, 9) for end in ("O", "N")])
+    labels, weights = np.arange(16) % 2, np.array([0, 0, 1, 2, 1, 0, 1, 1] * 2)
+    kept = weights > 0
+    weighted = kind().fit(smiles, labels, weights)
+    without = kind().fit(smiles[kept], labels[kept], weights[kept])
+    score = "decision_function" if kind is GNTKClassifier else "predict"
+    np.testing.assert_allclose(*(getattr(x, score)(smiles) for x in (weighted, without)), atol=1e-9)

@@ -29,7 +29,7 @@ from gntk_bench.kernels.solution import Solution, margins_of
 from gntk_bench.kernels.wrappers import Scaled
 from gntk_bench.methods.classifiers import Ridge, Samples
 from gntk_bench.propagation import Rule
-from gntk_bench.saved.calibration import Probabilities, std_factor
+from gntk_bench.saved.calibration import Deviations, Probabilities
 from gntk_bench.saved.spread import Spread, anchors_among, relative_std
 
 _FOLDS = 5  # that give held-out predictions to calibrate on
@@ -52,6 +52,18 @@ class _GNTKEstimator(BaseEstimator):
     scaling: str | None = "mean_diagonal"
     backend: str = "auto"
     device: str = "cpu"
+
+    def _fit_weighted(self, X: Graphs, y: Any, sample_weight: Any) -> tuple[np.ndarray, ...]:
+        """The matrix, targets and weights, without the graphs whose weight is zero."""
+        graphs, targets = without_reading_labels(X), column_or_1d(y, warn=True)
+        weights = np.ones(len(targets))
+        if sample_weight is not None:
+            weights = column_or_1d(sample_weight, dtype=np.float64)
+        check_consistent_length(graphs.sizes, targets, weights)
+        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+            raise InputError("sample_weight must be finite, never negative, and not all zero")
+        kept = np.flatnonzero(weights)
+        return self._fit_kernel(graphs[kept]), targets[kept], weights[kept]
 
     def _fit_kernel(self, X: Graphs) -> np.ndarray:
         require_choice("scaling", self.scaling, ("mean_diagonal", "cosine", None))
@@ -112,27 +124,27 @@ class GNTKClassifier(ClassifierMixin, _GNTKEstimator):
 
     def fit(self, X: Graphs, y: Any, sample_weight: Any = None) -> Self:
         self.svc_ = SVC(kernel="precomputed", C=self.C, class_weight=self.class_weight)
-        gram = self._fit_kernel(X)
-        self.classes_ = self.svc_.fit(gram, y, sample_weight).classes_
-        labels = column_or_1d(y)
-        targets = np.searchsorted(self.classes_, labels)
-        weights = np.ones(len(gram)) if sample_weight is None else np.asarray(sample_weight)
-        known = np.flatnonzero(weights > 0)
-        self.probabilities_, fewest = (
-            None,
-            np.bincount(targets[known], minlength=len(self.classes_)).min(),
-        )
-        if fewest > 1:
-            held_out = cross_val_predict(
-                self.svc_,
-                gram[np.ix_(known, known)],
-                labels[known],
-                cv=StratifiedKFold(min(_FOLDS, fewest), shuffle=True, random_state=0),
-                method="decision_function",
-                params={"sample_weight": weights[known]},
-            )
-            self.probabilities_ = Probabilities.fit(_by_class(held_out), targets[known])
+        gram, labels, weights = self._fit_weighted(X, y, sample_weight)
+        self.classes_ = self.svc_.fit(gram, labels, weights).classes_
+        self.probabilities_ = self._calibrate(gram, labels, weights)
         return self
+
+    def _calibrate(
+        self, gram: np.ndarray, labels: np.ndarray, weights: np.ndarray
+    ) -> Probabilities | None:
+        targets = np.searchsorted(self.classes_, labels)
+        count = min(_FOLDS, np.bincount(targets).min())
+        if count < 2:
+            return None
+        held_out = cross_val_predict(
+            self.svc_,
+            gram,
+            labels,
+            cv=StratifiedKFold(count, shuffle=True, random_state=0),
+            method="decision_function",
+            params={"sample_weight": weights},
+        )
+        return Probabilities.fit(_by_class(held_out), targets)
 
     def predict_proba(self, X: Graphs) -> np.ndarray:
         """`[graphs, classes]`. Near the boundary, the likeliest class may not be `predict`'s."""
@@ -165,29 +177,29 @@ class GNTKRegressor(RegressorMixin, _GNTKEstimator):
 
     def fit(self, X: Graphs, y: Any, sample_weight: Any = None) -> Self:
         require_number("alpha", self.alpha, above=0)
-        gram, targets = self._fit_kernel(X), column_or_1d(check_array(y, ensure_2d=False))
-        weights = np.ones(len(gram)) if sample_weight is None else np.asarray(sample_weight)
-        check_consistent_length(gram, targets, weights)
+        gram, targets, weights = self._fit_weighted(
+            X, check_array(y, ensure_2d=False), sample_weight
+        )
+        samples = Samples(gram, np.arange(len(gram)), targets, weights)
+        self.machine_, self.deviations_ = self._solve(samples), self._calibrate(samples)
+        return self
 
-        def solve(rows: np.ndarray) -> Solution:
-            samples = Samples(gram[np.ix_(rows, rows)], rows, targets[rows], weights[rows])
-            return Ridge().path(samples, Task(None, "rmse"), [self.alpha])[0]
+    def _solve(self, samples: Samples) -> Solution:
+        return Ridge().path(samples, Task(None, "rmse"), [self.alpha])[0]
 
-        self.machine_, known = solve(np.arange(len(gram))), np.flatnonzero(weights > 0)
-        self.spread_, errors, spreads = None, [], []
-        if len(known) < 2:
-            return self
-        for train, test in KFold(min(_FOLDS, len(known)), shuffle=True, random_state=0).split(
-            known
-        ):
-            train, test = known[train], known[test]
-            errors.append(solve(train).scores(gram[np.ix_(test, train)], 1)[:, 0] - targets[test])
+    def _calibrate(self, samples: Samples) -> Deviations | None:
+        gram, targets, errors, spreads = samples.gram, samples.targets, [], []
+        if len(gram) < 2:
+            return None
+        folds = KFold(min(_FOLDS, len(gram)), shuffle=True, random_state=0)
+        for train, test in folds.split(gram):
+            own = Samples(gram[np.ix_(train, train)], train, targets[train], samples.weights[train])
+            found = self._solve(own).scores(gram[np.ix_(test, train)], outputs=1)
+            errors.append(found[:, 0] - targets[test])
             anchors = train[anchors_among(len(train))]
             blocks = gram[np.ix_(anchors, anchors)], gram[np.ix_(test, anchors)]
             spreads.append(relative_std(*blocks, gram.diagonal()[test], self.alpha))
-        factor = std_factor(np.concatenate(errors), np.concatenate(spreads))
-        self.spread_ = Spread.of(self.graphs_[known], self.alpha, noise=factor**2)
-        return self
+        return Deviations.fit(np.concatenate(errors), np.concatenate(spreads))
 
     def predict(
         self, X: Graphs, return_std: bool = False
@@ -197,15 +209,15 @@ class GNTKRegressor(RegressorMixin, _GNTKEstimator):
         values = self.machine_.scores(cross, outputs=1)[:, 0]
         if not return_std:
             return values
-        check_is_fitted(self, "spread_")
-        if self.spread_ is None:
+        check_is_fitted(self, "deviations_")
+        if self.deviations_ is None:
             raise InputError("deviations need two training graphs")
-        graphs = without_reading_labels(X, like=self.graphs_)
-        return values, self.spread_.std(self._kernel(self.scales_[0]), graphs)
+        graphs, kernel = without_reading_labels(X, like=self.graphs_), self._kernel(self.scales_[0])
+        return values, self.deviations_.of(Spread.of(self.graphs_, self.alpha).at(kernel, graphs))
 
 
 def _by_class(decisions: np.ndarray) -> np.ndarray:
     """An `SVC`'s margins. For two classes it gives one, and for more it adds votes to them."""
-    return (
-        np.column_stack([-decisions, decisions]) if decisions.ndim == 1 else margins_of(decisions)
-    )
+    if decisions.ndim == 1:
+        return np.column_stack([-decisions, decisions])
+    return margins_of(decisions)

@@ -8,7 +8,7 @@ from gntk_bench.evaluation.evaluator import Evaluator
 from gntk_bench.evaluation.protocols import HeldOut, Protocol
 from gntk_bench.evaluation.records import Outcome
 from gntk_bench.graphs import GraphSet
-from gntk_bench.saved.calibration import Probabilities, std_factor
+from gntk_bench.saved.calibration import Deviations, Probabilities
 from gntk_bench.saved.membership import Membership
 from gntk_bench.saved.prediction import SavedModel
 
@@ -26,7 +26,7 @@ def final_model(
     if task.classes is not None:
         return replace(saved, probabilities=Probabilities.fit(model.evidence(scores), targets))
     spreads = np.concatenate([_spreads(part, graphs) for part in held_out])
-    return replace(saved, std_factor=std_factor(scores[:, 0] - targets, spreads))
+    return replace(saved, deviations=Deviations.fit(scores[:, 0] - targets, spreads))
 
 
 def _spreads(part: HeldOut, graphs: GraphSet) -> np.ndarray:

@@ -29,7 +29,7 @@ class ClosedForm:
         own = [kernel.fit_scale(gram, problem.train).scale for problem in problems]
         ratios = [(kernel.scale / scale) ** 2 if kernel.scale and scale else 1.0 for scale in own]
         sets, factors = self._sets(problems), self._upload(np.array(ratios))
-        found = [self._spectrum.fit(sets, penalty * factors).predictions for penalty in penalties]
+        found = [self._spectrum.fit(sets, penalty * factors) for penalty in penalties]
         scores = torch.stack(found).cpu().numpy()
         return [scores[:, self._positions[p.test], k] for k, p in enumerate(problems)]
 
@@ -37,8 +37,7 @@ class ClosedForm:
         """`[penalties, training graphs, outputs]`: each from the other training graphs."""
         sets = self._sets(problems)
         fits = [self._spectrum.leave_one_out(sets, penalty) for penalty in penalties]
-        fitted = torch.stack([fit.predictions for fit in fits]).cpu().numpy()
-        kept = torch.stack([fit.kept for fit in fits if fit.kept is not None]).cpu().numpy()
+        fitted, kept = (torch.stack(parts).cpu().numpy() for parts in zip(*fits, strict=True))
         found = []
         for number, problem in enumerate(problems):
             rows, goals = self._positions[problem.train], goals_of(problem.targets, self._task)

@@ -20,9 +20,8 @@ from gntk_bench.evaluation.tasks import Task
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.gram import Gram
 from gntk_bench.kernels.landmarks import Embedding
-from gntk_bench.kernels.solution import Solution
 from gntk_bench.kernels.wrappers import Scaled
-from gntk_bench.methods.classifiers import Classifier, Ridge, goals_of
+from gntk_bench.methods.classifiers import Classifier, Ridge
 from gntk_bench.methods.closed_form import ClosedForm
 from gntk_bench.methods.scaled_gram import ScaledFeatures, ScaledGram
 from gntk_bench.notes import Note
@@ -56,7 +55,7 @@ class KernelLearner(Learner):
     on_features: bool = False
 
     def screen(self, family: int, problems: Sequence[Problem]) -> list[Screening] | None:
-        """By ridge's squared error on held-out training graphs."""
+        """By ridge's score on held-out training graphs."""
         classifier, grid = self.classifier, np.array(self.classifier.grid)
         is_cheap = isinstance(classifier, Ridge) and len(self.families) <= 2
         if is_cheap or self.on_features or len(grid) * len(self.families) == 1:
@@ -66,10 +65,12 @@ class KernelLearner(Learner):
         held_out = self.held_out(family, problems, penalties, _SCREENING_FOLDS)
         found = []
         for problem, scores in zip(problems, held_out, strict=True):
-            errors = squared_errors(problem, scores, self.task)
-            apart = np.abs(np.log(grid / values[errors.argmin()]))
+            losses = self.task.score(problem.targets, scores).round(12)
+            losses = losses if self.task.classes is None else 1 - losses
+            best = values[losses == losses.min()]
+            apart = np.abs(np.log(grid[:, None] / best)).min(axis=1)
             steps = np.flatnonzero(apart <= max(np.log(_PROMISING), apart.min()))
-            found.append(Screening(errors.min(), range(steps[0], steps[-1] + 1), len(grid)))
+            found.append(Screening(losses.min(), range(steps[0], steps[-1] + 1), len(grid)))
         return found
 
     def search(self, family: int, problems: Sequence[Problem]) -> Iterator[Trial]:
@@ -171,22 +172,10 @@ class KernelLearner(Learner):
             model = scaled.model(self.graphs, rows, solutions[0], outputs)
             if not isinstance(self.classifier, Ridge) or self.task.classes is not None:
                 return model
-            spread = self._spread(problem, predict(problem.train), solutions[0], value)
+            spread = Spread.of(self.graphs[problem.train], value)
             return model if model.kernel.depends_on_the_set else replace(model, spread=spread)
 
         return Fitted(predict, export, int(solutions[0].at_limit))
-
-    def _spread(
-        self, problem: Problem, fitted: np.ndarray, solution: Solution, penalty: float
-    ) -> Spread:
-        residuals, centred = problem.targets - fitted[:, 0], problem.targets - solution.intercepts
-        return Spread.of(self.graphs[problem.train], penalty, centred @ residuals / len(centred))
-
-
-def squared_errors(problem: Problem, scores: np.ndarray, task: Task) -> np.ndarray:
-    """Of `[..., training graphs, outputs]` scores: their weighted mean."""
-    errors = np.square(scores - goals_of(problem.targets, task)).sum(axis=-1)
-    return np.average(errors, axis=-1, weights=task.weights(problem.targets))
 
 
 def _counting_unconverged_fits() -> warnings.catch_warnings:

@@ -9,6 +9,7 @@ from scipy.special import log_softmax, ndtri, softmax
 
 COVERAGE = 0.9
 STDS_COVERING = float(ndtri((1 + COVERAGE) / 2))
+_POWERS = np.linspace(0, 1, 11)
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,23 @@ class Probabilities:
         return softmax(self.slope * evidence + self.biases, axis=1)
 
 
-def std_factor(errors: np.ndarray, spreads: np.ndarray) -> float:
-    """Times a spread, the deviation of a normal whose central `COVERAGE` holds such errors.
+@dataclass(frozen=True)
+class Deviations:
+    """`factor` spread ^ `power`: that of a normal whose central `COVERAGE` holds the errors."""
 
-    That is a conformal quantile, which assumes no shape for the errors.
-    """
-    level = min(1.0, COVERAGE * (len(errors) + 1) / len(errors))
-    return float(np.quantile(np.abs(errors) / spreads, level) / STDS_COVERING)
+    factor: float
+    power: float
+
+    @classmethod
+    def fit(cls, errors: np.ndarray, spreads: np.ndarray) -> Self:
+        """The power is the likeliest under Laplace's law, since a spread often overstates.
+
+        The factor is a conformal quantile, which assumes no law.
+        """
+        ratios = np.abs(errors) / spreads ** _POWERS[:, None]
+        best = np.argmin(ratios.mean(axis=1) * np.exp(_POWERS * np.log(spreads).mean()))
+        level = min(1.0, COVERAGE * (len(errors) + 1) / len(errors))
+        return cls(float(np.quantile(ratios[best], level) / STDS_COVERING), float(_POWERS[best]))
+
+    def of(self, spreads: np.ndarray) -> np.ndarray:
+        return self.factor * spreads**self.power

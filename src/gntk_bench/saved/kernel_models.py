@@ -42,7 +42,7 @@ class LinearModel(Model):
         return self.solution.margins(scores)
 
     def spread_of(self, graphs: GraphSet) -> np.ndarray | None:
-        return self.spread.std(self.kernel, graphs) if self.spread else None
+        return self.spread.at(self.kernel, graphs) if self.spread else None
 
     def shares(self, graphs: GraphSet) -> Shares | None:
         found, to_outputs = [], self.solution.to_margins(self.outputs)

@@ -12,7 +12,7 @@ from gntk_bench.errors import InputError
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.graphs import GraphSet
 from gntk_bench.notes import Note
-from gntk_bench.saved.calibration import COVERAGE, STDS_COVERING, Probabilities
+from gntk_bench.saved.calibration import COVERAGE, STDS_COVERING, Deviations, Probabilities
 from gntk_bench.saved.membership import Membership
 from gntk_bench.saved.model import Model
 
@@ -33,7 +33,7 @@ class SavedModel:
 
     Attributes:
         probabilities: for classes, if there were graphs enough to calibrate on.
-        std_factor: likewise for values: what multiplies the model's spread, or 1 if it has none.
+        deviations: likewise for values.
         training: the graphs that it was trained on.
     """
 
@@ -42,7 +42,7 @@ class SavedModel:
     reading: Mapping[str, Any]
     choice: Mapping[str, Any]
     probabilities: Probabilities | None = None
-    std_factor: float | None = None
+    deviations: Deviations | None = None
     training: Membership | None = None
 
     def read(self, source: Any, **options: Any) -> GraphSet:
@@ -65,7 +65,7 @@ class SavedModel:
         scores, notes = self.model.scores(graphs), self.model.notes(graphs)
         found: dict[str, Any] = {"prediction": self.task.predictions(scores)}
         found |= self._by_class("score", scores) | self._uncertainty(graphs, scores)
-        if self.probabilities is None and self.std_factor is None:
+        if self.probabilities is None and self.deviations is None:
             cause = "too few graphs" if self.training else "an earlier release"
             notes.append(Note("caveat", f"no probabilities or intervals: the model is of {cause}"))
         if self.training is None:
@@ -87,10 +87,10 @@ class SavedModel:
     def _uncertainty(self, graphs: GraphSet, scores: np.ndarray) -> dict[str, np.ndarray]:
         if self.probabilities:
             return self._by_class("probability", self.probabilities.of(self.model.evidence(scores)))
-        if self.std_factor is None:
+        if self.deviations is None:
             return {}
         spread = self.model.spread_of(graphs)
-        std = self.std_factor * (np.ones(len(graphs)) if spread is None else spread)
+        std = self.deviations.of(np.ones(len(graphs)) if spread is None else spread)
         values, reach = scores[:, 0], STDS_COVERING * std
         return {
             "std": std,

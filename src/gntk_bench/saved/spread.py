@@ -11,33 +11,28 @@ from gntk_bench.kernels.kernel import Kernel
 from gntk_bench.saved.model import in_parts
 
 _MOST_ANCHORS = 1000
+_ROUNDING = 1e-13  # a penalty below this share of the kernel would vanish in it
 
 
 @dataclass(frozen=True)
 class Spread:
-    """Given `anchors`, a sample of the training graphs, so that a model stays small and quick.
-
-    Attributes:
-        noise: the variance that `penalty` stands for.
-    """
+    """Given `anchors`, a sample of the training graphs, so that a model stays small and quick."""
 
     anchors: GraphSet
     penalty: float
-    noise: float
 
     @classmethod
-    def of(cls, training: GraphSet, penalty: float, noise: float) -> Self:
-        anchors = training[anchors_among(len(training))]
-        return cls(anchors, penalty, max(float(noise), np.finfo(float).tiny))
+    def of(cls, training: GraphSet, penalty: float) -> Self:
+        return cls(training[anchors_among(len(training))], penalty)
 
-    def std(self, kernel: Kernel, graphs: GraphSet) -> np.ndarray:
+    def at(self, kernel: Kernel, graphs: GraphSet) -> np.ndarray:
         graphs, anchors = align(graphs, self.anchors)
         gram = kernel.gram(anchors).full()
         parts = [
             relative_std(gram, kernel.between(part, anchors), kernel.diagonal(part), self.penalty)
             for part in in_parts(graphs)
         ]
-        return np.sqrt(self.noise) * np.concatenate(parts)
+        return np.concatenate(parts)
 
 
 def anchors_among(count: int) -> np.ndarray:
@@ -47,9 +42,9 @@ def anchors_among(count: int) -> np.ndarray:
 def relative_std(
     gram: np.ndarray, cross: np.ndarray, diagonal: np.ndarray, penalty: float
 ) -> np.ndarray:
-    """Of a new observation at each row of `cross`, in multiples of the noise's."""
-    shifted = gram + penalty * np.eye(len(gram))
-    solved = np.linalg.solve(shifted, np.column_stack([cross.T, np.ones(len(gram))]))
-    unexplained = diagonal - (cross.T * solved[:, :-1]).sum(axis=0)
-    intercept = np.square(1 - cross @ solved[:, -1]) / solved[:, -1].sum()
-    return np.sqrt(1 + (unexplained + intercept).clip(min=0) / penalty)
+    """Of a new value at each row of `cross`, over that of a typical anchor given the others."""
+    precision = np.linalg.inv(gram + (penalty + _ROUNDING * gram.max()) * np.eye(len(gram)))
+    weights = cross @ precision
+    intercept = np.square(1 - weights.sum(axis=1)) / precision.sum()
+    variances = (diagonal - (weights * cross).sum(axis=1) + intercept).clip(min=0) + penalty
+    return np.sqrt(variances * np.median(np.abs(precision.diagonal())))

@@ -22,7 +22,7 @@ from gntk_bench.networks.blueprint import Blueprint
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.saved import format_1
 from gntk_bench.saved.baseline_models import ConstantModel, ForestModel
-from gntk_bench.saved.calibration import Probabilities
+from gntk_bench.saved.calibration import Deviations, Probabilities
 from gntk_bench.saved.kernel_models import BlendModel, KernelModel, LandmarkModel
 from gntk_bench.saved.membership import Membership
 from gntk_bench.saved.network_model import NetworkModel
@@ -34,8 +34,9 @@ FORMAT = 2
 # A file names these types, and kernels and blueprints as `module:name`. Moving one of those, or
 # renaming a field of any, changes the format.
 _MODELS = (KernelModel, LandmarkModel, BlendModel, NetworkModel, ForestModel, ConstantModel)
-_PARTS = (Solution, Spread, Probabilities, Membership, Task, Architecture, Recipe, GraphSet)
-_RECORDS = (SavedModel, *_MODELS, *_PARTS)
+_PARTS = (Solution, Task, Architecture, Recipe, GraphSet)
+_CALIBRATION = (Spread, Probabilities, Deviations, Membership)
+_RECORDS = (SavedModel, *_MODELS, *_PARTS, *_CALIBRATION)
 _BUILDERS: dict[str, Callable[..., Any]] = {"dict": dict} | {r.__name__: r for r in _RECORDS}
 
 

@@ -12,7 +12,7 @@ from gntk_bench.evaluation.records import Candidate, Fitted, Problem
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.methods.blend.members import Member
 from gntk_bench.methods.classifiers import goals_of
-from gntk_bench.methods.kernel_learner import KernelLearner, squared_errors
+from gntk_bench.methods.kernel_learner import KernelLearner
 from gntk_bench.saved.kernel_models import BlendModel
 
 _FOLDS = 5
@@ -79,3 +79,9 @@ def weigh(held_out: np.ndarray, problem: Problem, task: Task) -> np.ndarray:
     if not found.any():  # no member has learnt anything
         found[squared_errors(problem, held_out, task).argmin()] = 1
     return found / found.sum()
+
+
+def squared_errors(problem: Problem, scores: np.ndarray, task: Task) -> np.ndarray:
+    """Of `[..., training graphs, outputs]` scores: their weighted mean."""
+    errors = np.square(scores - goals_of(problem.targets, task)).sum(axis=-1)
+    return np.average(errors, axis=-1, weights=task.weights(problem.targets))

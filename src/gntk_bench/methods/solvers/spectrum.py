@@ -8,6 +8,7 @@ and B = penalty (K + penalty I)^-1 maps targets to residuals.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import torch
@@ -39,19 +40,6 @@ class TrainingSets:
         return cls(sums[..., -1], sums)
 
 
-@dataclass(frozen=True)
-class Fits:
-    """One penalty's.
-
-    Attributes:
-        predictions: `[rows, sets, outputs]`.
-        kept: `[rows, sets]`: a training graph's residual, over its residual when it is left out.
-    """
-
-    predictions: Tensor
-    kept: Tensor | None
-
-
 class Spectrum:
     """Of a Gram matrix whose rows stand for `counts` graphs each."""
 
@@ -60,66 +48,52 @@ class Spectrum:
         values, self._vectors = torch.linalg.eigh(self._root * gram * self._root.T)
         self._values = values.clamp(min=0)[:, None]
 
-    def fit(self, sets: TrainingSets, penalties: Tensor) -> Fits:
-        """Each set under its own one of `penalties`."""
-        gains, is_held = self._gains(penalties), sets.counts < self._counts
-        held = [column.nonzero()[:, 0] for column in is_held.T]
-        if sum(len(rows) ** 2 for rows in held) > len(gains) ** 2:
+    def fit(self, sets: TrainingSets, penalties: Tensor) -> Tensor:
+        """`[rows, sets, outputs]` predictions, with each set under its own one of `penalties`."""
+        gains, rest = self._gains(penalties), _Rest(sets, self._counts)
+        if sum(len(rows) ** 2 for rows in rest.rows) > len(gains) ** 2:
             # One matrix is then the cheaper. It is near enough to each set's for `_solve`.
-            whole = self._residual_maker(self._gains(penalties.log().mean().exp()))
-            blocks = [whole[rows[:, None], rows] for rows in held]
+            factors = rest.factors(self._residual_maker(self._gains(penalties.log().mean().exp())))
         else:
-            blocks = [self._residual_maker(gains[:, [k]], rows) for k, rows in enumerate(held)]
-        return self._fit(sets, gains, held, blocks)[0]
-
-    def leave_one_out(self, sets: TrainingSets, penalty: float) -> Fits:
-        """All the sets under one penalty, with `kept`."""
-        gains = self._gains(self._values.new_full(sets.counts.shape[1:], penalty))
-        held = [column.nonzero()[:, 0] for column in (sets.counts < self._counts).T]
-        whole = self._residual_maker(gains[:, :1])
-        fits, factors, constant = self._fit(sets, gains, held, [whole[r[:, None], r] for r in held])
-        lost = []
-        for rows, factor in zip(held, factors, strict=True):
-            hat = -whole[rows]
-            hat[torch.arange(len(rows)), rows] += 1
-            lost.append(torch.linalg.solve_triangular(factor, hat, upper=False).square().sum(dim=0))
-        kept = (self._counts - 1 + whole.diagonal()[:, None] - torch.stack(lost, 1)) / self._counts
-        return Fits(fits.predictions, kept - constant)
-
-    def _fit(
-        self, sets: TrainingSets, gains: Tensor, held: list[Tensor], blocks: list[Tensor]
-    ) -> tuple[Fits, list[Tensor], Tensor]:
-        """Also each set's Cholesky factor, and each row's leverage through the intercept."""
-        others = self._counts - sets.counts
-        is_held, root = (others > 0)[..., None], self._root[..., None]
-        shift = sets.counts / others.clamp(min=1)
-        for number, (rows, block) in enumerate(zip(held, blocks, strict=True)):
-            block.diagonal().add_(shift[rows, number])
-        factors = list(map(torch.linalg.cholesky, blocks))
+            factors = [
+                rest.factor(number, self._residual_maker(gains[:, [number]], rows))
+                for number, rows in enumerate(rest.rows)
+            ]
 
         def residuals(targets: Tensor) -> Tensor:
-            modes = (self._vectors.T @ targets.flatten(1)).view(targets.shape) * gains[..., None]
-            return (self._vectors @ modes.flatten(1)).view(targets.shape)
+            modes = _times(self._vectors.T, targets) * gains[..., None]
+            return _times(self._vectors, modes)
 
-        def nearly_solve(sides: Tensor) -> Tensor:
-            found = torch.zeros_like(sides)
-            for number, (rows, factor) in enumerate(zip(held, factors, strict=True)):
-                half = torch.linalg.solve_triangular(factor, sides[rows, number], upper=False)
-                found[rows, number] = torch.linalg.solve_triangular(factor.T, half, upper=True)
-            return found
-
-        known = sets.sums / root
+        known = sets.sums / self._root[..., None]
         targets = known + _solve(
-            lambda x: is_held * (residuals(x) + shift[..., None] * x),
-            nearly_solve,
-            is_held * (known - residuals(known)),
+            lambda x: rest.mask * (residuals(x) + rest.shift[..., None] * x),
+            partial(rest.solve, factors),
+            rest.mask * (known - residuals(known)),
         )
-        left = residuals(targets)
-        duals = (root * left).sum(dim=0)  # times the penalty
-        fitted = (targets - left) / root
+        return self._with_intercepts(targets, residuals(targets))[0]
+
+    def leave_one_out(self, sets: TrainingSets, penalty: float) -> tuple[Tensor, Tensor]:
+        """`fit` under one penalty; and `[rows, sets]`, 1 less each training graph's leverage."""
+        rest = _Rest(sets, self._counts)
+        whole = self._residual_maker(self._gains(self._values.new_tensor(penalty)))
+        factors, known = rest.factors(whole), sets.sums / self._root[..., None]
+        targets = known + rest.solve(factors, known - _times(whole, known))
+        predictions, through_intercept = self._with_intercepts(targets, _times(whole, targets))
+        lost = []
+        for rows, factor in zip(rest.rows, factors, strict=True):
+            hat = whole.index_select(0, rows)
+            hat[torch.arange(len(rows)), rows] -= 1
+            lost.append(torch.linalg.solve_triangular(factor, hat, upper=False).square_().sum(0))
+        kept = (self._counts - 1 + whole.diagonal()[:, None] - torch.stack(lost, 1)) / self._counts
+        return predictions, kept - through_intercept
+
+    def _with_intercepts(self, targets: Tensor, residuals: Tensor) -> tuple[Tensor, Tensor]:
+        """The predictions, and each row's leverage through the intercept."""
+        root = self._root[..., None]
+        duals, fitted = (root * residuals).sum(dim=0), (targets - residuals) / root
         unfitted = 1 - fitted[..., -1:]
         predictions = fitted[..., :-1] + unfitted * duals[:, :-1] / duals[:, -1:]
-        return Fits(predictions, None), factors, unfitted[..., 0].square() / duals[:, -1]
+        return predictions, unfitted[..., 0].square() / duals[:, -1]
 
     def _gains(self, penalties: Tensor) -> Tensor:
         """B's eigenvalues: `[rows, penalties]`."""
@@ -128,6 +102,34 @@ class Spectrum:
     def _residual_maker(self, gains: Tensor, rows: Tensor | slice = slice(None)) -> Tensor:
         """B, or its block at `rows`."""
         return inner_products(self._vectors[rows] * gains.sqrt().T)
+
+
+class _Rest:
+    """The graphs outside each training set. Their targets solve B's block, plus `shift`."""
+
+    def __init__(self, sets: TrainingSets, counts: Tensor) -> None:
+        outside = counts - sets.counts
+        self.mask, self.shift = (outside > 0)[..., None], sets.counts / outside.clamp(min=1)
+        self.rows = [column.nonzero()[:, 0] for column in outside.T]
+
+    def factor(self, number: int, block: Tensor) -> Tensor:
+        block.diagonal().add_(self.shift[self.rows[number], number])
+        return torch.linalg.cholesky(block)
+
+    def factors(self, whole: Tensor) -> list[Tensor]:
+        blocks = (whole.index_select(0, rows).index_select(1, rows) for rows in self.rows)
+        return [self.factor(number, block) for number, block in enumerate(blocks)]
+
+    def solve(self, factors: list[Tensor], sides: Tensor) -> Tensor:
+        found = torch.zeros_like(sides)
+        for number, (rows, factor) in enumerate(zip(self.rows, factors, strict=True)):
+            half = torch.linalg.solve_triangular(factor, sides[rows, number], upper=False)
+            found[rows, number] = torch.linalg.solve_triangular(factor.T, half, upper=True)
+        return found
+
+
+def _times(matrix: Tensor, columns: Tensor) -> Tensor:
+    return (matrix @ columns.flatten(1)).view(columns.shape)
 
 
 def _solve(
