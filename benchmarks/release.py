@@ -100,10 +100,7 @@ MEASURES = {
     "steps": steps,
     **{name: default_job(name) for name in ("mutag", "nci1")},
     "quick": selection(*(f"dataset={name} search=quick" for name in ("ptc", "imdb_binary"))),
-    # The release needs an hour for ten folds.
-    "paper": selection(
-        *(f"dataset={name} search=paper protocol.folds=2" for name in ("ptc", "imdb_binary"))
-    ),
+    "paper": selection(*(f"dataset={name} search=paper" for name in ("ptc", "imdb_binary"))),
     "ridge": selection("dataset=imdb_binary search=quick classifier=ridge"),
     "freesolv": selection(f"{_FREESOLV} search=quick"),  # FREESOLV names its CSV file
 }
