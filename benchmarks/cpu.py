@@ -20,9 +20,6 @@ from benchmarks.workloads import OTHER_SLICES, TARGETS, Workload, largest_error,
 from gntk_bench import gntk
 from gntk_bench.devices import device_name
 from gntk_bench.graphs import GraphSet
-from gntk_bench.kernels.backends.numba_loops import relu_sigma
-from gntk_bench.kernels.engine.pieces import compress
-from gntk_bench.readout import readout_of
 
 SAMPLED_PAIRS = 200
 PEER_GRAPHS = 24
@@ -51,11 +48,7 @@ def measure(workload: Workload, peer: str | None) -> dict[str, float]:
     rounds += [[run()[0] for run in variants.values()] for _ in range(4)]
     found = dict(zip(variants, map(statistics.median, zip(*rounds, strict=True)), strict=True))
     found["torch"], grams["torch"] = ours(backend="torch")
-    found |= {
-        "padded": baseline,
-        "per pair": per_pair(workload, expected),
-        "floor": floor(workload),
-    }
+    found |= {"padded": baseline, "per pair": per_pair(workload, expected)}
     found["float64 error"] = max(largest_error(grams[n], expected) for n in ("numba", "torch"))
     found["float32 error"] = largest_error(grams["numba, float32"], expected)
     if not found["float64 error"] <= 1e-6:
@@ -71,16 +64,6 @@ def per_pair(workload: Workload, expected: torch.Tensor) -> float:
     seconds, values = timed(lambda: [kernel(i, j) for i, j in pairs])
     np.testing.assert_allclose(values, expected.numpy()[pairs[:, 0], pairs[:, 1]], rtol=1e-6)
     return set_up + seconds / SAMPLED_PAIRS * len(graphs) * (len(graphs) - 1) / 2
-
-
-def floor(workload: Workload) -> float:
-    """The ReLU formula alone, in cache, once for each layer and pair of colour classes."""
-    graphs, arch = workload.graphs(), workload.arch
-    classes = int(compress(graphs, arch, readout_of(graphs, arch))[0].offsets[-1])
-    correlations = np.random.default_rng(0).random(2**15)
-    seconds = [timed(partial(relu_sigma, correlations.copy()))[0] for _ in range(500)]
-    each = statistics.median(seconds) / len(correlations)
-    return each * classes**2 / 2 * arch.blocks * arch.mlp_layers
 
 
 def neural_tangents(workload: Workload, python: str) -> dict[str, float]:
@@ -113,7 +96,7 @@ def _dense(graphs: GraphSet, workload: Workload) -> dict[str, np.ndarray]:
 
 def report(results: dict[str, dict[str, float]]) -> str:
     targets = {workload.name: workload.target for workload in TARGETS}
-    methods = ["per pair", "neural-tangents", "padded", "torch", "numba", "floor"]
+    methods = ["per pair", "neural-tangents", "padded", "torch", "numba"]
     methods = [method for method in methods if method in next(iter(results.values()))]
     seconds = [[name, *(row[method] for method in methods)] for name, row in results.items()]
     ratios = [

@@ -18,18 +18,24 @@ from tabulate import tabulate
 ROOT = Path(__file__).resolve().parents[1]
 STEPS = 300  # for each of the ten folds' networks
 
-_KERNEL = """
+_BEST = """
 import json, time
-from benchmarks.workloads import TARGETS
+from benchmarks.workloads import TARGETS, WHOLE_SETS
 from gntk_bench import gntk
-def best(graphs, arch):
+def best(clock, arch, *sides):
     times = []
     for _ in range(6):
-        start = time.perf_counter()
-        gntk(graphs, arch=arch)
-        times.append(time.perf_counter() - start)
+        start = clock()
+        gntk(*sides, arch=arch)
+        times.append(clock() - start)
     return min(times[1:])
-print(json.dumps({w.name: best(w.graphs(), w.arch) for w in TARGETS}))
+"""
+_KERNEL = """
+print(json.dumps({w.name: best(time.process_time, w.arch, w.graphs()) for w in TARGETS}))
+"""
+_SET_UP = """
+graphs, arch = WHOLE_SETS[0].graphs(), WHOLE_SETS[0].arch
+print(best(time.perf_counter, arch, graphs, graphs[:1]))
 """
 
 
@@ -49,8 +55,18 @@ def job(source: Path, overrides: str, threads: int | None) -> dict:
 
 
 def kernel(source: Path) -> dict[str, float]:
-    """Seconds on one thread: the best of five."""
-    return json.loads(python(source, "-c", _KERNEL))
+    """CPU seconds on one thread: the best of five."""
+    return json.loads(python(source, "-c", _BEST + _KERNEL))
+
+
+def set_up(source: Path) -> dict[str, float]:
+    """Seconds for all of NCI1 against one graph, which is mostly set-up: the best of five."""
+    return {
+        f"NCI1 against one graph, threads={n}": float(
+            python(source, "-c", _BEST + _SET_UP, threads=n)
+        )
+        for n in (1, 2)
+    }
 
 
 def steps(source: Path) -> dict[str, float]:
@@ -97,6 +113,7 @@ def selection(*cases: str) -> Callable[[Path], dict[str, float]]:
 _FREESOLV = "dataset=file dataset.path=${oc.env:FREESOLV} dataset.target=expt"
 MEASURES = {
     "kernel": kernel,
+    "set-up": set_up,
     "steps": steps,
     **{name: default_job(name) for name in ("mutag", "nci1")},
     "quick": selection(*(f"dataset={name} search=quick" for name in ("ptc", "imdb_binary"))),

@@ -30,6 +30,7 @@ task:
 cache:
   enabled: true
   folder: null  # null: the user's cache folder
+  max_gb: 20  # beyond this, the kernels that were used longest ago are evicted; null: no limit
 
 shard:  # to split a kernel among jobs: -m shard.count=4 shard.index=0,1,2,3
   index: 0

@@ -6,13 +6,17 @@ collide are about one in 40 million.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from gntk_bench.graphs import GraphSet
 from gntk_bench.propagation import split_by_edge_label
-from gntk_bench.sparse import ranges
+from gntk_bench.sparse import block_of, owners_of, ranges
+from gntk_bench.threads import map_in_threads, share_out, workers_for
+
+_CACHED = 2**15  # this many colours are hashed or sorted at once, so that they stay in cache
 
 
 def refine(features: csr_array, matrices: Sequence[csr_array]) -> Iterator[np.ndarray]:
@@ -24,12 +28,54 @@ def refine(features: csr_array, matrices: Sequence[csr_array]) -> Iterator[np.nd
     columns = np.arange(1, features.shape[1] + 1, dtype=np.uint64)
     colours = _scramble(_hash_entries(features) @ _scramble(columns))
     yield colours
-    hashed = [_hash_entries(matrix) for matrix in matrices]
+    nodes, workers = range(len(colours)), workers_for(len(colours))
+    spans = share_out(len(nodes), workers)
+
+    def hash_rows(span: range) -> tuple[slice, list[csr_array]]:
+        rows = matrices if workers == 1 else [block_of(m, span, nodes) for m in matrices]
+        return slice(span.start, span.stop), [_hash_entries(matrix) for matrix in rows]
+
+    parts = list(map_in_threads(hash_rows, spans, workers))
     while True:
-        messages = _scramble(colours)
-        for matrix in hashed:
-            colours = _scramble(_scramble(colours ^ _GOLDEN_RATIO) ^ _scramble(matrix @ messages))
+        recolour = partial(_recolour, colours, _scramble(colours))
+        colours = np.concatenate(list(map_in_threads(recolour, parts, workers)))
         yield colours
+
+
+def _recolour(
+    colours: np.ndarray, messages: np.ndarray, part: tuple[slice, list[csr_array]]
+) -> np.ndarray:
+    """One round for some nodes, given with their rows of each hashed matrix."""
+    nodes, matrices = part
+    own = colours[nodes]
+    for matrix in matrices:
+        own = _scramble(_scramble(own ^ _GOLDEN_RATIO) ^ _scramble(matrix @ messages))
+    return own
+
+
+def classes_within(colours: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A class for each colour of each group of nodes, in the order of groups and then of colours.
+
+    No group is empty. Returns the first node of each class, and each node's class.
+    """
+
+    def number(groups: range) -> tuple[np.ndarray, np.ndarray]:
+        bounds = offsets[groups.start : groups.stop + 1]
+        own, group = colours[bounds[0] : bounds[-1]], owners_of(bounds).astype(np.uint16)
+        order = np.argsort(own)
+        order = order[np.argsort(group[order], kind="stable")]  # by counting, for so few groups
+        own = own[order]
+        opens = np.ones(len(own), dtype=bool)
+        opens[1:] = (own[1:] != own[:-1]) | (group[1:] != group[:-1])
+        return order + bounds[0], opens
+
+    groups = len(offsets) - 1
+    spans = share_out(groups, min(groups, 1 + len(colours) // _CACHED))
+    parts = map_in_threads(number, spans, workers_for(len(colours)))
+    order, opens = map(np.concatenate, zip(*parts, strict=True))
+    classes = np.empty_like(order)
+    classes[order] = np.cumsum(opens) - 1
+    return np.minimum.reduceat(order, np.flatnonzero(opens)), classes
 
 
 def weisfeiler_lehman(graphs: GraphSet) -> Iterator[np.ndarray]:
@@ -96,9 +142,12 @@ def _hash_entries(matrix: csr_array) -> csr_array:
 
 def _scramble(values: np.ndarray) -> np.ndarray:
     """SplitMix64's output function: a bijection in which each bit depends on all the others."""
-    mixed = values + _GOLDEN_RATIO
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    mixed ^= mixed >> np.uint64(31)
+    mixed = np.add(values, _GOLDEN_RATIO, order="C")
+    flat = mixed.reshape(-1)
+    for start in range(0, len(flat), _CACHED):
+        part = flat[start : start + _CACHED]
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            part ^= part >> np.uint64(shift)
+            part *= np.uint64(factor)
+        part ^= part >> np.uint64(31)
     return mixed

@@ -4,7 +4,10 @@ import warnings
 
 import numpy as np
 import torch
+from scipy import sparse
 from scipy.sparse import csr_array
+
+from gntk_bench.threads import map_in_threads, share_out, workers_for
 
 
 def offsets_of(sizes: np.ndarray | list[int]) -> np.ndarray:
@@ -33,11 +36,15 @@ def indicator(columns: np.ndarray, width: int) -> csr_array:
 
 def move_rows(matrix: csr_array, source: np.ndarray, target: np.ndarray, height: int) -> csr_array:
     """Put row `source[i]` at `target[i]`, which ascends. Other rows are empty."""
-    rows = matrix[source]
+    return place_rows(matrix[source], target, height)
+
+
+def place_rows(rows: csr_array, target: np.ndarray, height: int) -> csr_array:
+    """`move_rows` for all the rows, in their order. The result shares their entries."""
     lengths = np.zeros(height, dtype=np.int64)
     lengths[target] = np.diff(rows.indptr)
     pointers = offsets_of(lengths).astype(rows.indptr.dtype)
-    return csr_array((rows.data, rows.indices, pointers), shape=(height, matrix.shape[1]))
+    return csr_array((rows.data, rows.indices, pointers), shape=(height, rows.shape[1]))
 
 
 def move_blocks(matrix: csr_array, source: np.ndarray, target: np.ndarray, size: int) -> csr_array:
@@ -52,8 +59,21 @@ def block_of(matrix: csr_array, rows: range, cols: range) -> csr_array:
     """`matrix[rows, cols]` without a search, for rows that have no entry outside `cols`."""
     pointers = matrix.indptr[rows.start : rows.stop + 1]
     entries = slice(pointers[0], pointers[-1])
-    arrays = matrix.data[entries], matrix.indices[entries] - cols.start, pointers - pointers[0]
+    # SciPy sorts a matrix in place at will, which would move shared values to other columns.
+    values = matrix.data[entries].copy()
+    arrays = values, matrix.indices[entries] - cols.start, pointers - pointers[0]
     return csr_array(arrays, shape=(len(rows), len(cols)))
+
+
+def rows_times(matrix: csr_array, rows: np.ndarray, factor: csr_array) -> csr_array:
+    """`matrix[rows] @ factor`, in threads."""
+
+    def multiply(span: range) -> csr_array:
+        return matrix[rows[span.start : span.stop]] @ factor
+
+    workers = workers_for(len(rows))
+    parts = list(map_in_threads(multiply, share_out(len(rows), workers), workers))
+    return parts[0] if workers == 1 else sparse.vstack(parts, format="csr")
 
 
 def to_torch(matrix: csr_array, device: torch.device, dtype: torch.dtype) -> torch.Tensor:
@@ -87,9 +107,15 @@ with warnings.catch_warnings(action="ignore"):
     to_torch(csr_array((1, 1)), torch.device("cpu"), torch.float32)
 
 
+# MKL and cuSPARSE ignore what a result held. Torch's own loop, in 2.6, multiplies it by zero,
+# which keeps a NaN.
+_CPU_OVERWRITES = torch.backends.mkl.is_available()
+
+
 def sparse_product(matrix: torch.Tensor, dense: torch.Tensor) -> torch.Tensor:
-    """`matrix @ dense`, without first filling the result with zeros."""
-    result = dense.new_empty(matrix.shape[0], dense.shape[1])
+    """`matrix @ dense`, without first filling the result with zeros where that is safe."""
+    allocate = dense.new_empty if dense.is_cuda or _CPU_OVERWRITES else dense.new_zeros
+    result = allocate(matrix.shape[0], dense.shape[1])
     return torch.addmm(result, matrix, dense, beta=0, out=result)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import TypeVar
 
 import torch
@@ -12,6 +13,8 @@ from gntk_bench.errors import require_integer
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+
+_ROWS_WORTH_A_THREAD = 2**14
 
 
 @contextmanager
@@ -44,3 +47,13 @@ def map_in_threads(
     finally:
         executor.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
+
+
+def workers_for(rows: int) -> int:
+    """How many threads a few array operations on this many rows can keep busy."""
+    return max(1, min(torch.get_num_threads(), rows // _ROWS_WORTH_A_THREAD))
+
+
+def share_out(count: int, parts: int) -> list[range]:
+    """`range(count)`, in consecutive parts of nearly one length."""
+    return [range(*ends) for ends in pairwise(count * k // parts for k in range(parts + 1))]

@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
+from itertools import product
 
 import numpy as np
 import pytest
@@ -40,9 +41,13 @@ DEEP = ARCHITECTURES[1]
 
 
 @pytest.fixture(params=PLACES, ids="-".join)
-def place(request, needs):
+def place(request, needs, monkeypatch):
     backend, device = request.param
     needs(find_spec(backend), f"{backend} is not installed")
+    if request.param == ("triton", "cpu"):
+        # The interpreter takes as long for a program of any size. One test keeps the real shapes.
+        taller = {False: (32, 128, 2), True: (64, 128, 4)}
+        monkeypatch.setattr("gntk_bench.kernels.backends.triton_backend._SHAPES", taller)
     return {"backend": backend, "device": device}
 
 
@@ -68,6 +73,19 @@ def test_matches_the_transcription_of_section_3_2(kernel, arch, continuous):
     gram = kernel(graphs, arch=arch)
     assert gram.dtype == torch.float64
     assert_same_gram(gram, transcribed_gram(graphs, graphs, arch))
+
+
+@pytest.mark.parametrize("tangent", [True, False])
+@pytest.mark.parametrize("continuous", [False, True])  # continuous features have both signs
+@pytest.mark.parametrize(("layers", "bias"), [(2, 0.0), (3, 0.0), (2, 0.5), (4, 0.0)])
+def test_numba_takes_one_polynomial_for_a_block_only_where_it_holds(
+    layers, bias, continuous, tangent
+):
+    rows, cols = random_graphs(7), random_graphs(8, continuous=continuous)
+    arch = Architecture(blocks=1, mlp_layers=layers, bias_std=bias)
+    sides = [as_graph_set(rows), as_graph_set(cols)]
+    found = run_pass(sides, arch, select_backend("numba"), tangent=tangent).full()
+    assert_same_gram(found, transcribed_gram(rows, cols, arch, tangent=tangent))
 
 
 @cache
@@ -183,14 +201,29 @@ def test_no_tile_waits_for_the_gpu(backend, monkeypatch):
     assert len(done) > 3
 
 
-def test_triton_programs_compile_for_sm_90(needs, pytestconfig, monkeypatch):
+def test_triton_programs_compile_and_fit_in_shared_memory(needs, pytestconfig, monkeypatch):
     monkeypatch.delenv("TRITON_INTERPRET", raising=False)
     needs(find_spec("triton"), "triton is not installed")
-    command = [sys.executable, "-m", "tests.kernels.compile_for_sm90"]
+    command = [sys.executable, "-m", "tests.kernels.compile_for_gpus"]
     done = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    compiled = {tuple(line.split()[:2]) for line in done.stdout.splitlines()}
-    assert compiled == {(p, t) for p in ("on_chip", "streamed") for t in ("*fp32", "*fp64")}
+    programs = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [p for p in programs if p["shared"] > p["limit"]] == []
+    compiled = {(p["capability"], p["program"], p["dtype"]) for p in programs}
+    assert compiled == set(product((75, 86, 90), ("on_chip", "streamed"), ("*fp32", "*fp64")))
+    largest = {(p["capability"], p["dtype"]) for p in programs if p.get("M") == 64}
+    assert largest == {(86, "*fp32"), (90, "*fp32"), (90, "*fp64")}
+
+
+def test_triton_streams_what_a_small_shared_memory_cannot_hold(needs, monkeypatch):
+    needs(find_spec("triton"), "triton is not installed")
+    limit = "gntk_bench.kernels.backends.triton_backend.shared_memory"
+    monkeypatch.setattr(limit, lambda device: 64 * 1024)
+    graphs = random_graphs(0, (34, 3), continuous=True)
+    arch = Architecture(blocks=2, aggregate=["self", "mean"], bias_std=0.3)
+    place = {"backend": "triton", "device": PLACES[-1][1]}
+    assert select_backend(*place.values()).on_chip_capacities == (32,)
+    assert_same_gram(gntk(graphs, arch=arch, **place), gntk(graphs, arch=arch), 1e-9)
 
 
 @pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="needs extended precision")

@@ -83,6 +83,15 @@ def test_no_piece_outgrows_the_limit_and_each_node_is_pooled_once():
     assert pieces.pooling.sum() == 500
 
 
+@pytest.mark.parametrize("rule", ["sum", "mean", "symmetric"])
+def test_splitting_the_graph_that_has_most_of_the_edges_keeps_each_weight_in_place(rule):
+    chords = [(v, v + 2) for v in np.flatnonzero(np.random.default_rng(0).random(58) < 0.6)]
+    graphs = [graph([*ring(60), *chords], np.ones((60, 1)))]
+    arch = Architecture(blocks=3, aggregate=rule)
+    split = gntk(graphs, arch=arch, backend="torch", memory_gb=56 * 25**2 / 1e9)
+    assert_same_gram(split, gntk(graphs, arch=arch), 1e-9)
+
+
 @pytest.mark.parametrize(
     ("graphs", "options", "message"),
     [

@@ -88,7 +88,7 @@ def test_a_shard_that_was_first_on_one_pass_and_last_on_another_merges(
         return run_shard(graphs, arch, *rest)
 
     verdicts = []
-    monkeypatch.setattr("gntk_bench.methods.gntk.run_shard", overtaken)
+    monkeypatch.setattr("gntk_bench.methods.gntk_passes.run_shard", overtaken)
     verdicts.append(method().prepare_shard(graphs, 0, 2))
     assert verdicts == [False, True]
 

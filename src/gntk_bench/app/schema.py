@@ -62,6 +62,7 @@ class TaskConfig:
 class CacheConfig:
     enabled: bool = MISSING
     folder: str | None = MISSING
+    max_gb: float | None = MISSING
 
 
 @dataclass

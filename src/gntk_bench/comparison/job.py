@@ -146,6 +146,7 @@ def _trainer(settings: Settings) -> dict[str, Any]:
     return arguments
 
 
-def _cache(enabled: bool, folder: str | None) -> KernelCache | None:
+def _cache(enabled: bool, folder: str | None, max_gb: float | None) -> KernelCache | None:
     default = platformdirs.user_cache_path("gntk-bench") / "kernels"
-    return KernelCache(Path(folder).expanduser() if folder else default) if enabled else None
+    place = Path(folder).expanduser() if folder else default
+    return KernelCache(place, max_gb) if enabled else None

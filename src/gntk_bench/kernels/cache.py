@@ -2,10 +2,11 @@
 
 import json
 import logging
+import os
 import shutil
 import zlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from gntk_bench.errors import require_number
+from gntk_bench.kernels.eviction import evict, hold
 from gntk_bench.kernels.gram import Grams
 
 log = logging.getLogger(__name__)
@@ -32,9 +35,18 @@ class Entry:
 
 @dataclass(frozen=True)
 class KernelCache:
-    """An entry is the folder `v<FORMAT>/<key>/<depth>`, which appears whole or not at all."""
+    """An entry is the folder `v<FORMAT>/<key>/<depth>`, which appears whole or not at all.
+
+    Attributes:
+        max_gb: storing an entry evicts others until the cache is no larger; None evicts nothing.
+    """
 
     folder: Path
+    max_gb: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_gb is not None:
+            require_number("cache.max_gb", self.max_gb, above=0)
 
     def get(
         self,
@@ -55,14 +67,10 @@ class KernelCache:
         with lock:
             if path := _find(home, depth):
                 return _open(path), True
-            entry = compute()
-            try:
-                _write(entry, home / str(depth))
-            except OSError as error:
-                log.warning(_NOT_CACHED, self.folder, error)
-                return entry, False
-            shutil.rmtree(self.tiles(key, depth), ignore_errors=True)
-            return _open(home / str(depth)), False
+            entry = self._store(compute(), key, depth)
+        if self.max_gb is not None:
+            evict(home.parent, self.max_gb * 1e9)
+        return entry, False
 
     def has(self, key: str, depth: int) -> bool:
         return any(map(_is_intact, _entries(self._home(key), depth)))
@@ -70,6 +78,23 @@ class KernelCache:
     def tiles(self, key: str, depth: int) -> Path:
         """The folder for an entry's tiles, until it is stored whole."""
         return self._home(key) / f"tiles-{depth}"
+
+    def _store(self, entry: Entry, key: str, depth: int) -> Entry:
+        """Returns the entry from the disk if it could be stored, which frees its memory."""
+        path = self._home(key) / str(depth)
+        gigabytes = sum(getattr(entry.grams, name).nbytes for name in _ARRAYS) / 1e9
+        if self.max_gb is not None and gigabytes > self.max_gb:
+            reason = f"it takes {gigabytes:.3g} GB, and cache.max_gb is {self.max_gb:g}"
+            log.warning(_NOT_CACHED, self.folder, reason)
+        else:
+            try:
+                _write(entry, path)
+            except OSError as error:
+                log.warning(_NOT_CACHED, self.folder, error)
+                return entry
+            entry = _open(path)
+        shutil.rmtree(self.tiles(key, depth), ignore_errors=True)
+        return entry
 
     def _home(self, key: str) -> Path:
         return self.folder / f"v{FORMAT}" / key
@@ -107,7 +132,13 @@ def _write(entry: Entry, path: Path) -> None:
 
 
 def _open(path: Path) -> Entry:
-    values, positions = (np.load(path / f"{name}.npy", mmap_mode="r") for name in _ARRAYS)
+    with suppress(OSError):  # another user's entry
+        os.utime(path)  # eviction takes this for the time of its last use
+    values, positions = np.load(path / "values.npy", mmap_mode="r"), np.load(path / "positions.npy")
+    try:
+        hold(path, values.base)  # the memory map, which every view of `values` keeps alive
+    except OSError:
+        values = np.array(values)
     return Entry(Grams(values, positions), json.loads((path / "stack.json").read_text())["origin"])
 
 

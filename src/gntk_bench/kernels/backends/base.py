@@ -8,8 +8,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import torch
 
+from gntk_bench.architecture import Architecture
+from gntk_bench.kernels.backends import torch_variances
 from gntk_bench.kernels.engine.panels import Panels
-from gntk_bench.kernels.engine.relu import relu_layer
+from gntk_bench.kernels.engine.pieces import Pieces
 
 
 class Tile(NamedTuple):
@@ -63,9 +65,9 @@ class Backend(ABC):
     def bytes_per_pair(self, rules: int) -> int:
         """The working memory of a tile, for each pair of slots."""
 
-    def relu_sigma(self, correlation: torch.Tensor) -> torch.Tensor:
-        """`relu_layer`'s Sigma in float64, for the driver's variances. May overwrite its input."""
-        return relu_layer(correlation)[0]
+    def later_variances(self, pieces: Pieces, arch: Architecture, pairs: int) -> np.ndarray:
+        """`variances` for the blocks after the first, in float64."""
+        return torch_variances.later_variances(pieces, arch, self.device, pairs)
 
     def can_share_tile(self, capacity: int, other: int) -> bool:
         return True

@@ -6,12 +6,16 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from gntk_bench.architecture import Architecture
 from gntk_bench.errors import InputError
+from gntk_bench.kernels.backends import numba_variances
 from gntk_bench.kernels.backends.base import Backend, Tile
-from gntk_bench.kernels.backends.numba_loops import ROW, Scratch, pool_tile, relu_sigma
+from gntk_bench.kernels.backends.numba_loops import ROW, Recursion, Scratch, pool_tile
 from gntk_bench.kernels.backends.simd import LANES
 from gntk_bench.kernels.backends.tables import Tables, flatten
 from gntk_bench.kernels.engine.panels import Panels
+from gntk_bench.kernels.engine.pieces import Pieces
+from gntk_bench.kernels.engine.relu import FITTED_LAYERS, block_coefficients
 
 _SMALLEST_PANEL = 128  # larger panels share more colours; a strip of this one fits the first cache
 
@@ -40,11 +44,8 @@ class NumbaBackend(Backend):
     def bytes_per_pair(self, rules: int) -> int:
         return (4 * rules + 1) * self.dtype.itemsize
 
-    def relu_sigma(self, correlation: torch.Tensor) -> torch.Tensor:
-        if correlation.numel() % LANES:
-            return super().relu_sigma(correlation)
-        relu_sigma(correlation.view(-1).numpy())
-        return correlation
+    def later_variances(self, pieces: Pieces, arch: Architecture, pairs: int) -> np.ndarray:
+        return numba_variances.later_variances(pieces, arch, self.workers)
 
     def prepare(
         self, rows: Panels, cols: Panels, tiles: list[Tile]
@@ -53,27 +54,34 @@ class NumbaBackend(Backend):
         down = _unsigned(flatten(rows, dtype))
         across = down if rows is cols else _unsigned(flatten(cols, dtype))
         rules, features = len(rows.blocks[-1].hops), rows.blocks[0].hops[0].shape[1]
+        recursion = Recursion(rules, rows.mlp_layers, LANES * rows.tangent, _fit(rows, cols, dtype))
 
         def pool(tile: Tile) -> torch.Tensor:
             height, width = rows.capacities[tile.rows.start], cols.capacities[tile.cols.start]
             scratch = Scratch(
                 halves=_aligned(2 * rules * height * width * 2, dtype),
                 strip=_aligned(max(height, width) * ROW, dtype),
-                square=_aligned(LANES * ROW, dtype),
                 inputs=_aligned(features * LANES, dtype),
-                partial=_aligned(self.most_pieces // LANES * max(height, width) * ROW, dtype),
-                pooled_lane=LANES * rows.tangent,
+                partial=_aligned(self.most_pieces * max(height, width), dtype),
             )
-            scratch.inputs[:] = scratch.square[:] = 0
+            scratch.inputs[:] = scratch.partial[:] = 0
             shape = len(rows.blocks), len(rows.pieces(tile.rows)), len(cols.pieces(tile.cols))
             pooled = np.zeros(shape)
             bounds = tile.rows.start, tile.rows.stop, tile.cols.start, tile.cols.stop
-            pool_tile(
-                down, across, bounds, tile.on_diagonal, rules, rows.mlp_layers, scratch, pooled
-            )
+            pool_tile(down, across, bounds, tile.on_diagonal, recursion, scratch, pooled)
             return torch.from_numpy(pooled)
 
         return pool
+
+
+def _fit(rows: Panels, cols: Panels, dtype: np.dtype) -> np.ndarray:
+    """The terms of one polynomial for the whole recursion, where there is one."""
+    shallow = len(rows.blocks) == 1 and rows.mlp_layers in FITTED_LAYERS
+    plain = shallow and not len(rows.blocks[0].bias)
+    if not plain or any((side.blocks[0].hops[0].data < 0).any() for side in (rows, cols)):
+        return np.empty(0, dtype)
+    terms = block_coefficients(8 * dtype.itemsize, rows.mlp_layers, rows.tangent)
+    return np.array(terms[::-1], dtype)
 
 
 def _unsigned(tables: Tables) -> Tables:

@@ -6,19 +6,27 @@ aggregation along the same rows. It stores that transposed, so the two panels sw
 next pass again needs only whole rows of a strip. A strip stays in cache throughout.
 """
 
-import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from gntk_bench.kernels.backends import simd
+from gntk_bench.kernels.backends.numba_relu import fitted_block, relu
+from gntk_bench.kernels.backends.numba_rows import product, set_columns
 from gntk_bench.kernels.backends.simd import LANES, load, store
 from gntk_bench.kernels.backends.tables import Tables
+from gntk_bench.kernels.engine.compiling import compiled, inline
 
 ROW = 2 * LANES  # a row of a strip holds Sigma's lanes, then Theta's
-_LAG = 2  # rows between starting a square root and using it
+
+
+class Recursion(NamedTuple):
+    """What is the same for every tile."""
+
+    rules: int
+    layers: int
+    pooled_lane: int  # where in a strip's row the matrix to pool starts
+    fitted: np.ndarray  # the terms for `fitted_block`, if it stands in for the layers; or empty
 
 
 class Scratch(NamedTuple):
@@ -26,32 +34,17 @@ class Scratch(NamedTuple):
 
     halves: np.ndarray  # [2, strips, rules, rows, ROW]: aggregated on one side; read one, write one
     strip: np.ndarray  # [rows, ROW]
-    square: np.ndarray  # [LANES, ROW]: roots in flight, or rows about to be transposed
     inputs: np.ndarray  # [width, LANES]: a strip's input features, dense; zero between uses
-    partial: np.ndarray  # [row pieces / LANES, columns, ROW]: Theta, pooled along the rows
-    pooled_lane: int  # where in a strip's row the matrix to pool starts
+    partial: np.ndarray  # [row pieces / LANES, columns, LANES]: Theta, pooled along the rows
 
 
-# Nothing here allocates, so reference counting, which threads would contend for, is left out.
-_function = numba.njit(_nrt=False)
-_inline = numba.njit(_nrt=False, forceinline=True)
-
-
-def _cached(function: Callable[..., None]) -> Callable[..., None]:
-    try:
-        return numba.njit(function, _nrt=False, nogil=True, cache=True)
-    except RuntimeError:  # neither the package's folder nor the user's cache is writable
-        return numba.njit(function, _nrt=False, nogil=True)
-
-
-@_cached
+@compiled
 def pool_tile(
     rows: Tables,
     cols: Tables,
     bounds: tuple[int, int, int, int],
     on_diagonal: bool,
-    rules: int,
-    layers: int,
+    recursion: Recursion,
     scratch: Scratch,
     pooled: np.ndarray,
 ) -> None:
@@ -64,22 +57,21 @@ def pool_tile(
             )
             down, across = (rows, row_panel), (cols, col_panel)
             for block in range(len(pooled)):
-                _sweep(*down, *across, block, rules, layers, scratch)
+                _sweep(*down, *across, block, recursion, scratch)
                 target = pooled[block, corner[0] :, corner[1] :]
                 target = target.T if block % 2 else target
                 _pool_columns(*down, *across, block, scratch, target)
                 down, across = across, down
 
 
-@_function
+@inline
 def _sweep(
     rows: Tables,
     row_panel: int,
     cols: Tables,
     col_panel: int,
     block: int,
-    rules: int,
-    layers: int,
+    recursion: Recursion,
     scratch: Scratch,
 ) -> None:
     """One block for one pair of panels, up to the pooling of its columns."""
@@ -88,129 +80,112 @@ def _sweep(
     reading, writing = block % 2 * half, (block + 1) % 2 * half
     for col in range(0, width, LANES):
         if block == 0:
-            _set_inputs(cols, left + col, scratch.inputs, 1)
-        for layer in range(layers):
-            where = block, layer, row_panel, left + col
-            _layer(rows, cols, where, rules, reading, col // LANES, scratch)
+            set_columns(cols, left + col, LANES, scratch.inputs, True)
+        if len(recursion.fitted):
+            _all_layers(rows, row_panel, recursion, scratch)
+        else:
+            used = cols.filled[block, col_panel] - col
+            for layer in range(recursion.layers):
+                where = block, layer, row_panel, left + col, used
+                _layer(rows, cols, where, recursion.rules, reading, col // LANES, scratch)
         if block == 0:
-            _set_inputs(cols, left + col, scratch.inputs, 0)
-        _pool_rows(rows, block, row_panel, col, width, scratch)
+            set_columns(cols, left + col, LANES, scratch.inputs, False)
+        _pool_rows(rows, block, row_panel, recursion.pooled_lane, col, width, scratch)
         if block + 1 < len(rows.offsets):
-            _spread(rows, block + 1, row_panel, rules, writing + col * ROW, width, scratch)
+            origin = writing + col * ROW
+            _spread(rows, block + 1, row_panel, recursion.rules, origin, width, scratch)
 
 
-@_function
+@inline
 def _layer(
     rows: Tables,
     cols: Tables,
-    where: tuple[int, int, int, int],
+    where: tuple[int, int, int, int, int],
     rules: int,
     reading: int,
     strip_number: int,
     scratch: Scratch,
 ) -> None:
-    """One ReLU layer on a strip. A block's first layer also finishes the aggregation.
-
-    Square roots are slow but have a unit of their own. Each row starts its roots and then finishes
-    an earlier row, so the rest of the work hides behind them.
-    """
-    block, layer, panel, col = where
-    halves, strip, roots, inputs, _, _ = scratch
-    top, height, slots = (
-        rows.offsets[block, panel],
-        rows.filled[block, panel],
-        rows.offsets[block, -1],
-    )
+    """One ReLU layer on a strip. A block's first layer also finishes the aggregation."""
+    block, layer, panel, col, used = where
+    halves, strip, inputs, _ = scratch
+    top, slots = rows.offsets[block, panel], rows.offsets[block, -1]
     first_hop, biased = rows.first_hop[block] + top, rows.bias.shape[1] > 0
     source_top, source_height = _span(rows, max(block - 1, 0), panel)
     origin = reading + (strip_number * rules * source_height - source_top) * ROW
+    zero = simd.zeros(strip)
 
-    for row in range(height + _LAG):
-        if row < height:
-            sigma = theta = simd.zeros(strip)
-            if layer > 0:
-                sigma, theta = _load_row(strip, row)
-            elif block == 0:
-                sigma = theta = _product(rows, first_hop + row, inputs, 0, LANES)
-            else:
-                for rule in range(rules):
-                    hop, start = first_hop + rule * slots + row, origin + rule * source_height * ROW
-                    sigma, theta = _add_products(rows, hop, halves, start, sigma, theta)
-            if biased:
-                gain = rows.gain[block, layer, top + row] * load(cols.gain[block, layer], col)
-                bias = rows.bias[block, layer, top + row] * load(cols.bias[block, layer], col)
-                sigma, theta = gain * sigma + bias, gain * theta + bias
-            _store_row(strip, row, sigma, theta)
-            minus, plus = _roots(sigma)
-            _store_row(roots, row & 3, minus, plus)
-        if row >= _LAG:
-            correlation, theta = _load_row(strip, row - _LAG)
-            minus, plus = _load_row(roots, (row - _LAG) & 3)
-            sigma, slope = _relu(correlation, minus, plus)
-            _store_row(strip, row - _LAG, sigma, theta * slope + sigma)
+    for row in range(rows.filled[block, panel]):
+        if layer > 0:
+            sigma, theta = load(strip, row * ROW), load(strip, row * ROW + LANES)
+        elif block == 0:
+            sigma = theta = product(rows, first_hop + row, inputs, 0, LANES)
+        else:
+            sigma, theta = _add_products(rows, first_hop + row, halves, origin, zero, zero)
+            for rule in range(1, rules):
+                hop, start = first_hop + rule * slots + row, origin + rule * source_height * ROW
+                sigma, theta = _add_products(rows, hop, halves, start, sigma, theta)
+        if biased:
+            gain = rows.gain[block, layer, top + row] * load(cols.gain[block, layer], col)
+            bias = rows.bias[block, layer, top + row] * load(cols.bias[block, layer], col)
+            sigma, theta = gain * sigma + bias, gain * theta + bias
+        sigma, slope = relu(sigma, used)
+        store(strip, row * ROW, sigma)
+        store(strip, row * ROW + LANES, theta * slope + sigma)
 
 
-@_cached
-def relu_sigma(values: np.ndarray) -> None:
-    """Replace correlations, a multiple of `LANES` of them, by Sigma."""
-    for start in range(0, len(values), LANES):
-        correlation = load(values, start)
-        minus, plus = _roots(correlation)
-        store(values, start, _relu(correlation, minus, plus)[0])
+@inline
+def _all_layers(rows: Tables, panel: int, recursion: Recursion, scratch: Scratch) -> None:
+    """An architecture's only block on a strip, through one polynomial."""
+    top, height = rows.offsets[0, panel], rows.filled[0, panel]
+    for row in range(height):
+        correlation = product(rows, top + row, scratch.inputs, 0, LANES)
+        store(scratch.strip, row * ROW + recursion.pooled_lane, correlation)
+    for row in range(height):
+        place = row * ROW + recursion.pooled_lane
+        store(scratch.strip, place, fitted_block(load(scratch.strip, place), recursion.fitted))
 
 
-@_inline
-def _roots(correlation: Any) -> tuple[Any, Any]:
-    """The square roots of 1 - |correlation| and 1 + |correlation|."""
-    gap = simd.gap_to_one(correlation)
-    return simd.sqrt(gap), simd.sqrt(2.0 - gap)
-
-
-@_inline
-def _relu(correlation: Any, minus: Any, plus: Any) -> tuple[Any, Any]:
-    """Sigma and Sigma-dot, as in `relu.relu_layer`. A negative correlation reflects the angle."""
-    acute = minus * simd.angle_polynomial(plus)
-    slope = simd.where_negative(correlation, acute, 1.0 - acute)
-    return minus * plus * (1 / math.pi) + correlation * slope, slope
-
-
-@_function
+@inline
 def _spread(
     rows: Tables, block: int, panel: int, rules: int, origin: int, width: int, scratch: Scratch
 ) -> None:
-    """Aggregate a strip's rows for `block`, and store them as columns of `halves`."""
-    halves, strip, square, _, _, _ = scratch
+    """Aggregate a strip's rows for `block`, four at a time, and store them as columns."""
+    halves, strip, _, _ = scratch
     top, height = _span(rows, block, panel)
     source = -rows.offsets[block - 1, panel] * ROW
     zero = simd.zeros(strip)
     for rule in range(rules):
         first_hop = rows.first_hop[block] + rule * rows.offsets[block, -1] + top
-        for first in range(0, height, LANES):
-            for row in range(LANES):
-                sigma, theta = _add_products(
-                    rows, first_hop + first + row, strip, source, zero, zero
-                )
-                _store_row(square, row, sigma, theta)
-            goal = origin + (first // LANES * rules + rule) * width * ROW
-            for part in range(0, ROW, LANES):
-                simd.transpose(square, part, halves, goal + part, ROW)
+        for row in range(0, height, 4):
+            a = _add_products(rows, first_hop + row, strip, source, zero, zero)
+            b = _add_products(rows, first_hop + row + 1, strip, source, zero, zero)
+            c = _add_products(rows, first_hop + row + 2, strip, source, zero, zero)
+            d = _add_products(rows, first_hop + row + 3, strip, source, zero, zero)
+            goal = origin + (row // LANES * rules + rule) * width * ROW + row % LANES
+            simd.store_columns(halves, goal, ROW, (a[0], b[0], c[0], d[0]))
+            simd.store_columns(halves, goal + LANES, ROW, (a[1], b[1], c[1], d[1]))
 
 
-@_inline
+@inline
 def _pool_rows(
-    rows: Tables, block: int, panel: int, col: int, width: int, scratch: Scratch
+    rows: Tables, block: int, panel: int, lane: int, col: int, width: int, scratch: Scratch
 ) -> None:
-    _, strip, square, _, partial, pooled_lane = scratch
-    theta = pooled_lane - rows.offsets[block, panel] * ROW
+    """Pool a strip's rows, and store each piece as a column of `partial`."""
+    origin = lane - rows.offsets[block, panel] * ROW
     pooling = rows.first_pool[block] + rows.first_piece[panel]
     pieces = rows.first_piece[panel + 1] - rows.first_piece[panel]
-    for first in range(0, pieces, LANES):
-        for piece in range(min(LANES, pieces - first)):
-            store(square, piece * ROW, _product(rows, pooling + first + piece, strip, theta, ROW))
-        simd.transpose(square, 0, partial, (first // LANES * width + col) * ROW, ROW)
+    a = b = c = d = simd.zeros(scratch.strip)
+    for piece in range(-(-pieces // 4) * 4):
+        a, b, c = b, c, d
+        if piece < pieces:
+            d = product(rows, pooling + piece, scratch.strip, origin, ROW)
+        if piece % 4 == 3:
+            goal = (piece // LANES * width + col) * LANES + piece % LANES - 3
+            simd.store_columns(scratch.partial, goal, LANES, (a, b, c, d))
 
 
-@_function
+@inline
 def _pool_columns(
     rows: Tables,
     row_panel: int,
@@ -224,53 +199,28 @@ def _pool_columns(
     pooling = cols.first_pool[block] + cols.first_piece[col_panel]
     pieces = rows.first_piece[row_panel + 1] - rows.first_piece[row_panel]
     for first in range(0, pieces, LANES):
-        origin = (first // LANES * width - left) * ROW
+        origin = (first // LANES * width - left) * LANES
         for j in range(cols.first_piece[col_panel + 1] - cols.first_piece[col_panel]):
-            store(scratch.square, 0, _product(cols, pooling + j, scratch.partial, origin, ROW))
+            store(scratch.strip, 0, product(cols, pooling + j, scratch.partial, origin, LANES))
             for i in range(min(LANES, pieces - first)):
-                target[first + i, j] = scratch.square[i]
+                target[first + i, j] = scratch.strip[i]
 
 
-@_inline
-def _set_inputs(cols: Tables, col: int, inputs: np.ndarray, factor: int) -> None:
-    for lane in range(LANES):
-        for entry in range(cols.pointers[col + lane], cols.pointers[col + lane + 1]):
-            inputs[np.uint64(cols.sources[entry] * LANES + lane)] = factor * cols.weights[entry]
-
-
-@_inline
-def _product(side: Tables, row: int, dense: np.ndarray, origin: int, stride: int) -> Any:
-    """A row of the stacked matrix times `dense`, whose row 0 would lie at `origin`."""
-    total = simd.zeros(dense)
-    for entry in range(side.pointers[np.uint64(row)], side.pointers[np.uint64(row + 1)]):
-        total = total + side.weights[entry] * load(dense, origin + side.sources[entry] * stride)
-    return total
-
-
-@_inline
+@inline
 def _add_products(
     side: Tables, row: int, strip: np.ndarray, origin: int, sigma: Any, theta: Any
 ) -> tuple[Any, Any]:
-    """`_product` for both halves of a strip at once."""
-    for entry in range(side.pointers[np.uint64(row)], side.pointers[np.uint64(row + 1)]):
+    """`product` for both halves of a strip at once."""
+    entry, end = side.pointers[np.uint64(row)], side.pointers[np.uint64(row + 1)]
+    while entry < end:
         source = origin + side.sources[entry] * ROW
         sigma = sigma + side.weights[entry] * load(strip, source)
         theta = theta + side.weights[entry] * load(strip, source + LANES)
+        entry = simd.successor(entry)
     return sigma, theta
 
 
-@_inline
+@inline
 def _span(side: Tables, block: int, panel: int) -> tuple[int, int]:
     """A panel's first slot in a block, and how many it has."""
     return side.offsets[block, panel], side.offsets[block, panel + 1] - side.offsets[block, panel]
-
-
-@_inline
-def _load_row(strip: np.ndarray, row: int) -> tuple[Any, Any]:
-    return load(strip, row * ROW), load(strip, row * ROW + LANES)
-
-
-@_inline
-def _store_row(strip: np.ndarray, row: int, first: Any, second: Any) -> None:
-    store(strip, row * ROW, first)
-    store(strip, row * ROW + LANES, second)

@@ -88,25 +88,38 @@ def zeros(typing: Any, like: Any) -> Any:
 
 
 @intrinsic
-def transpose(typing: Any, source: Any, start: Any, target: Any, goal: Any, stride: Any) -> Any:
-    """Copy a square of `LANES` rows, `stride` apart, from `start` to `goal`, transposed."""
+def store_columns(typing: Any, array: Any, index: Any, stride: Any, columns: Any) -> Any:
+    """Store four `Lanes` side by side, in `LANES` rows that start at `index`, `stride` apart."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def quad(array: int, row: int, col: int) -> Any:
-            index = builder.add(args[array + 1], builder.mul(args[4], args[4].type(row)))
-            index = builder.add(index, index.type(col))
-            return _address(context, builder, source, args[array], index, 4)
+        def swap(first: Any, second: Any, run: int) -> tuple[Any, Any]:
+            """Trade the odd runs of lanes of `first` for the even ones of `second`."""
+            lower = [LANES + k - run if k & run else k for k in range(LANES)]
+            upper = [k + run for k in lower]
+            return _shuffle(builder, first, second, lower), _shuffle(builder, first, second, upper)
 
-        for top in range(0, LANES, 4):
-            for left in range(0, LANES, 4):
-                a, b, c, d = (builder.load(quad(0, left + k, top), align=4) for k in range(4))
-                for k, lanes in enumerate(([0, 4, 2, 6], [1, 5, 3, 7])):
-                    halves = _shuffle(builder, a, b, lanes), _shuffle(builder, c, d, lanes)
-                    for row, picks in ((k, [0, 1, 4, 5]), (k + 2, [2, 3, 6, 7])):
-                        turned = _shuffle(builder, *halves, picks)
-                        builder.store(turned, quad(2, top + row, left), align=4)
+        a, b, c, d = cgutils.unpack_tuple(builder, args[3])
+        (a, b), (c, d) = swap(a, b, 1), swap(c, d, 1)
+        (a, c), (b, d) = swap(a, c, 2), swap(b, d, 2)
+        for row in range(LANES):
+            turned, first = (a, b, c, d)[row % 4], row - row % 4
+            quad = _shuffle(builder, turned, turned, list(range(first, first + 4)))
+            place = builder.add(args[1], builder.mul(args[2], args[2].type(row)))
+            builder.store(quad, _address(context, builder, array, args[0], place, 4), align=4)
 
-    return types.void(source, types.intp, source, types.intp, types.intp), emit
+    return types.void(array, types.intp, types.intp, types.UniTuple(Lanes(array.dtype), 4)), emit
+
+
+@intrinsic
+def successor(typing: Any, index: Any) -> Any:
+    """`index + 1`, hidden from LLVM, which would unroll a loop that runs about three times."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        following = builder.add(args[0], kind(1))
+        return builder.asm(ir.FunctionType(kind, [kind]), "", "=r,0", [following], False)
+
+    return index(index), emit
 
 
 @intrinsic
@@ -115,12 +128,17 @@ def sqrt(typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def absolute(typing: Any, lanes: Any) -> Any:
+    return lanes(lanes), lambda context, builder, _, args: _call(builder, "fabs", lanes, args[0])
+
+
+@intrinsic
 def gap_to_one(typing: Any, lanes: Any) -> Any:
-    """`1 - abs(lanes)`, or zero where that is within `rounding_gap`."""
+    """`1 - lanes`, or zero where that is below `rounding_gap`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = args[0].type
-        gap = builder.fsub(vector([1.0] * LANES), _call(builder, "fabs", lanes, args[0]))
+        gap = builder.fsub(vector([1.0] * LANES), args[0])
         noise = vector([rounding_gap(lanes.dtype.bitwidth)] * LANES)
         return builder.select(builder.fcmp_ordered("<", gap, noise), vector(None), gap)
 
@@ -128,17 +146,43 @@ def gap_to_one(typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def angle_polynomial(typing: Any, root: Any) -> Any:
-    """The polynomial of `angle_coefficients`, by Horner's rule."""
+def lanes_above(typing: Any, lanes: Any, bound: Any) -> Any:
+    """An integer with a bit set for each lane that is above `bound`, the first lane's lowest."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        *lower, value = (args[0].type([c] * LANES) for c in angle_coefficients(root.dtype.bitwidth))
-        for coefficient in reversed(lower):
-            product = builder.fmul(value, args[0], flags=["contract"])
-            value = builder.fadd(product, coefficient, flags=["contract"])
-        return value
+        above = builder.fcmp_ordered(
+            ">", args[0], _as_lanes(context, builder, args[1], bound, lanes)
+        )
+        bits = builder.bitcast(above, ir.IntType(LANES))
+        return builder.zext(bits, context.get_value_type(types.intp))
 
-    return root(root), emit
+    return types.intp(lanes, bound), emit
+
+
+def _angle_polynomial(close: bool) -> Any:
+    """The polynomial of `angle_coefficients`. Its even and odd terms do not wait for each other."""
+
+    @intrinsic
+    def evaluate(typing: Any, gap: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            def horner(terms: list[Any], x: Any) -> Any:
+                *lower, value = terms
+                for term in reversed(lower):
+                    product = builder.fmul(value, x, flags=["contract"])
+                    value = builder.fadd(product, term, flags=["contract"])
+                return value
+
+            coefficients = angle_coefficients(gap.dtype.bitwidth, close)
+            terms = [args[0].type([c] * LANES) for c in coefficients]
+            square = builder.fmul(args[0], args[0])
+            return horner([horner(terms[::2], square), horner(terms[1::2], square)], args[0])
+
+        return gap(gap), emit
+
+    return evaluate
+
+
+angle_polynomial, close_angle_polynomial = _angle_polynomial(False), _angle_polynomial(True)
 
 
 @intrinsic

@@ -4,8 +4,10 @@ A pair of small panels stays on chip through all blocks, and aggregates by dense
 tensor cores. Any other tile streams through memory, in two fused passes a block.
 """
 
+import math
 import os
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,13 +21,22 @@ from gntk_bench.kernels.backends.triton_kernels import on_chip, streamed
 from gntk_bench.kernels.engine.panels import Panels
 from gntk_bench.sparse import owners_of
 
-ON_CHIP = (32, 64)  # the capacities that fit
+_ON_CHIP = (32, 64)  # the capacities whose pairs fit in registers
+_SHARED_MATRICES = 4  # an on-chip program stages up to this many in shared memory
 _STREAMED_CAPACITY = 512
 _PADDING = 128  # streamed planes are padded to a multiple of every program's side
 # Measured best on an H200: a program's rows, columns and warps, by whether it transposes;
 # and the pairs of slots that each warp holds on chip.
 _SHAPES = {False: (2, 128, 2), True: (8, 128, 4)}
 _PAIRS_PER_WARP = 512
+
+
+@cache
+def shared_memory(device: torch.device) -> float:
+    """The bytes that Triton lets one program have there. Its interpreter sets no limit."""
+    if device.type != "cuda":
+        return math.inf
+    return triton.runtime.driver.active.utils.get_device_properties(device.index)["max_shared_mem"]
 
 
 class TritonBackend(Backend):
@@ -39,15 +50,21 @@ class TritonBackend(Backend):
                 "one, or use backend=auto"
             )
 
+    @property
+    def on_chip_capacities(self) -> tuple[int, ...]:
+        """Those whose programs this device holds with room to spare. Larger pieces are streamed."""
+        pairs = shared_memory(self.device) / (_SHARED_MATRICES * self.dtype.itemsize)
+        return tuple(capacity for capacity in _ON_CHIP if capacity**2 < pairs)
+
     def capacity(self, classes: int) -> int:
-        fitting = (capacity for capacity in ON_CHIP if classes <= capacity)
+        fitting = (capacity for capacity in self.on_chip_capacities if classes <= capacity)
         return next(fitting, max(classes, _STREAMED_CAPACITY))
 
     def slots(self, filled: np.ndarray, capacities: np.ndarray) -> np.ndarray:
-        return np.where(np.isin(capacities, ON_CHIP), capacities, filled)
+        return np.where(np.isin(capacities, self.on_chip_capacities), capacities, filled)
 
     def can_share_tile(self, capacity: int, other: int) -> bool:
-        return capacity == other or min(capacity, other) not in ON_CHIP
+        return capacity == other or min(capacity, other) not in self.on_chip_capacities
 
     def tile_edge(self, slots: int) -> int:
         return max(4096, min(8192, slots // 6))
@@ -81,7 +98,7 @@ class _Dense(NamedTuple):
 class _Side:
     """`Panels` on the device."""
 
-    def __init__(self, panels: Panels, backend: Backend) -> None:
+    def __init__(self, panels: Panels, backend: TritonBackend) -> None:
         self.panels = panels
         self.host = flatten(panels, np.dtype(f"f{backend.dtype.itemsize}"))
         uploaded: list[Any] = [torch.as_tensor(table, device=backend.device) for table in self.host]
@@ -91,12 +108,12 @@ class _Side:
         self.width = panels.blocks[0].hops[0].shape[1]
         self._dense = {
             capacity: self._densify(range(*np.flatnonzero(found)[[0, -1]] + [0, 1]), capacity)
-            for capacity in ON_CHIP
+            for capacity in backend.on_chip_capacities
             if (found := panels.capacities == capacity).any()
         }
 
     def is_small(self, band: range) -> bool:
-        return self.panels.capacities[band.start] in ON_CHIP
+        return self.panels.capacities[band.start] in self._dense
 
     def dense(self, band: range) -> _Dense:
         capacity = self.panels.capacities[band.start]

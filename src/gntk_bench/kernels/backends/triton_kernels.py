@@ -46,17 +46,15 @@ def _layers(
         gap = 1 - tl.abs(sigma)
         if sigma.dtype == tl.float64:
             gap = tl.where(gap < _GAP_64, 0, gap)
-            plus = tl.sqrt(2 - gap)
-            ratio = _horner(plus, _ANGLE_64, _TERMS_64)
+            ratio = _horner(gap, _ANGLE_64, _TERMS_64)
         else:
             gap = tl.where(gap < _GAP_32, 0, gap)
-            plus = tl.sqrt(2 - gap)
-            ratio = _horner(plus, _ANGLE_32, _TERMS_32)
-        minus = tl.sqrt(gap)
-        slope = tl.where(sigma < 0, minus * ratio, 1 - minus * ratio)
+            ratio = _horner(gap, _ANGLE_32, _TERMS_32)
+        sine = tl.sqrt(gap * (2 - gap))
+        slope = tl.where(sigma < 0, sine * ratio, 1 - sine * ratio)
         # Back from the gap, so that rounding near 1 is dropped and not carried to the next layer.
         sigma = tl.where(sigma < 0, gap - 1, 1 - gap)
-        sigma = minus * plus * tl.full(gap.shape, _INVERSE_PI, gap.dtype) + sigma * slope
+        sigma = sine * tl.full(gap.shape, _INVERSE_PI, gap.dtype) + sigma * slope
         theta = theta * slope + sigma
         layer += 1
     return sigma, theta

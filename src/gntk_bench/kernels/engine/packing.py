@@ -1,6 +1,7 @@
 """Packing pieces into panels, the groups that are computed together."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -27,17 +28,22 @@ def pack(sizes: np.ndarray, capacity: Callable[[int], int], most_pieces: int) ->
 
     `capacity` gives a panel's from the size of its largest piece.
     """
-    waiting = np.argsort(sizes, kind="stable").tolist()
-    waiting_sizes = sizes[waiting].tolist()
+    waiting: dict[int, list[int]] = defaultdict(list)
+    for piece, size in enumerate(sizes.tolist()):
+        waiting[size].append(piece)
+    sizes_left = sorted(waiting)
     order: list[int] = []
     first_piece, capacities = [0], []
-    while waiting:
-        room = capacity(waiting_sizes[-1])
+    while sizes_left:
+        room = capacity(sizes_left[-1])
         capacities.append(room)
-        while len(order) - first_piece[-1] < most_pieces and (
-            fitting := bisect_right(waiting_sizes, room)
-        ):
-            order.append(waiting.pop(fitting - 1))
-            room -= waiting_sizes.pop(fitting - 1)
+        for _ in range(most_pieces):
+            if not (fitting := bisect_right(sizes_left, room)):
+                break
+            size = sizes_left[fitting - 1]
+            order.append(waiting[size].pop())
+            room -= size
+            if not waiting[size]:
+                del sizes_left[fitting - 1]
         first_piece.append(len(order))
     return Packing(np.array(order), np.array(first_piece), np.array(capacities))

@@ -10,15 +10,19 @@ depth. That saves multiplications, and is why float32 cannot overflow.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from gntk_bench.architecture import Architecture
+from gntk_bench.kernels.engine.merging import Merger, merge_columns
 from gntk_bench.kernels.engine.packing import Packing
 from gntk_bench.kernels.engine.pieces import Pieces
-from gntk_bench.refinement import refine
-from gntk_bench.sparse import inverse, move_rows, offsets_of, owners_of, ranges
+from gntk_bench.refinement import classes_within, refine
+from gntk_bench.sparse import inverse, offsets_of, owners_of, place_rows, ranges
+from gntk_bench.threads import map_in_threads, workers_for
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,24 @@ class Panels:
         return range(int(self.first_piece[panels.start]), int(self.first_piece[panels.stop]))
 
 
+class _Slots(NamedTuple):
+    """Where the classes lie in one block.
+
+    Attributes:
+        offsets, filled: as in `Block`.
+        used, leaders: the slots that are not padding, and a class that stands for each.
+        std: `[biases + 1, slots]`, before each layer's bias and after the last.
+        merger: from classes to slots. A class's value is its slot's times the slot's last `std`.
+    """
+
+    offsets: np.ndarray
+    filled: np.ndarray
+    used: np.ndarray
+    leaders: np.ndarray
+    std: np.ndarray
+    merger: Merger
+
+
 def build_panels(
     pieces: Pieces,
     packing: Packing,
@@ -87,41 +109,51 @@ def build_panels(
     sizes = pieces.sizes[packing.order]
     classes, piece_offsets = ranges(pieces.offsets[packing.order], sizes), offsets_of(sizes)
     pool = csr_array((pieces.pooling[classes], classes, piece_offsets))
-    panel = np.empty_like(classes)
-    panel[classes] = np.repeat(owners_of(packing.first_piece), sizes)
+    panel_offsets = piece_offsets[packing.first_piece]
+    panel = owners_of(panel_offsets)
     biases = arch.bias_std**2 * np.arange(arch.mlp_layers + 1 if arch.bias_std else 1)
+    colours = list(islice(refine(pieces.inputs, pieces.rules), arch.blocks))
 
-    blocks, scales, incoming = [], [], [pieces.inputs]
-    for variance, colours in zip(variances, refine(pieces.inputs, pieces.rules), strict=False):
-        ranks = np.unique(colours, return_inverse=True)[1]
-        keys, shared = np.unique(panel * len(panel) + ranks, return_inverse=True)
-        leaders = np.empty_like(keys)
-        leaders[shared] = np.arange(len(shared))  # any class can stand for its slot
-        filled = np.bincount(panel[leaders])
+    def place(number: int) -> _Slots:
+        members, shared = classes_within(colours[number][classes], panel_offsets)
+        # Slots follow the classes' order, so a graph's rows lie together in memory.
+        leads = np.zeros(len(classes), dtype=bool)
+        leads[members] = True
+        members, shared = np.flatnonzero(leads), (np.cumsum(leads) - 1)[members][shared]
+        leaders = classes[members]
+        filled = np.bincount(panel[members])
         offsets = offsets_of(slots(filled, packing.capacities))
         used, size = ranges(offsets[:-1], filled), int(offsets[-1])
+        std = np.zeros((len(biases), size))
+        std[:, used] = np.sqrt(variances[number][leaders] + biases[:, None])
+        slot = np.empty_like(classes)
+        slot[classes] = used[shared]
+        return _Slots(offsets, filled, used, leaders, std, Merger(slot, std[-1][slot], size))
 
-        std = np.zeros((len(biases), size))  # before each layer's bias, and after the last
-        std[:, used] = np.sqrt(variance[leaders] + biases[:, None])
+    def connect(number: int) -> tuple[Block, np.ndarray]:
+        offsets, filled, used, leaders, std, merger = placed[number]
+        if number == 0:
+            rows = [pieces.inputs[leaders]]
+        else:
+            rows = [
+                merge_columns(rule, leaders, placed[number - 1].merger) for rule in pieces.rules
+            ]
         shrink = inverse(std)
-        hops = [_scale_rows(move_rows(hop, leaders, used, size), shrink[0]) for hop in incoming]
-        # From here on, a class's value is its slot's times the slot's standard deviation.
-        expand = csr_array(
-            (std[-1, used[shared]], used[shared], np.arange(len(shared) + 1)), (len(shared), size)
-        )
-        incoming = [rule @ expand for rule in pieces.rules]
-        pooling = pool @ expand
-        scales.append(pooling.sum(axis=1))
-        pooling = _scale_rows(pooling, inverse(scales[-1]))
+        hops = [_scale_rows(place_rows(hop, used, offsets[-1]), shrink[0]) for hop in rows]
+        pooling = merge_columns(pool, np.arange(len(sizes)), merger)
+        scale = pooling.sum(axis=1)
         gain, bias = std[:-1] * shrink[1:], arch.bias_std * shrink[1:]
-        blocks.append(Block(offsets, filled, hops, gain, bias, pooling))
+        return Block(offsets, filled, hops, gain, bias, _scale_rows(pooling, inverse(scale))), scale
 
+    workers = min(arch.blocks, workers_for(len(classes) * arch.blocks))
+    placed = list(map_in_threads(place, range(arch.blocks), workers))
+    blocks, scales = zip(*map_in_threads(connect, range(arch.blocks), workers), strict=True)
     return Panels(
         order=packing.order,
         first_piece=packing.first_piece,
         capacities=packing.capacities,
         mlp_layers=arch.mlp_layers,
-        blocks=blocks,
+        blocks=list(blocks),
         scale=np.stack(scales),
         pooled_features=(pool @ pieces.features).toarray(),
     )

@@ -5,6 +5,7 @@ L blocks. So one node stands for its whole class, and one example for all that p
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -15,8 +16,10 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from gntk_bench.architecture import Architecture
 from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet
-from gntk_bench.refinement import distinct_examples, graph_colours, refine
-from gntk_bench.sparse import block_of, indicator, offsets_of, owners_of, ranges
+from gntk_bench.kernels.engine.merging import Merger, merge_columns
+from gntk_bench.refinement import classes_within, distinct_examples, graph_colours, refine
+from gntk_bench.sparse import block_of, offsets_of, owners_of, ranges, rows_times
+from gntk_bench.threads import map_in_threads, workers_for
 
 
 @dataclass(frozen=True)
@@ -51,37 +54,36 @@ def compress(graphs: GraphSet, arch: Architecture, readout: csr_array) -> tuple[
     An example's representative at a depth is the first example that is no different at that depth.
     """
     matrices = arch.propagation(graphs)
-    representatives = []
-    for colours in islice(refine(graphs.features, matrices), arch.blocks + 1):
-        first, alike = distinct_examples(colours, readout)
-        representatives.append(alike)
+    rounds = list(islice(refine(graphs.features, matrices), arch.blocks + 1))
+    workers = workers_for(len(rounds[0]))
+    distinct = list(map_in_threads(partial(distinct_examples, readout=readout), rounds, workers))
+    colours, (first, _) = rounds[-1], distinct[-1]
 
     pooled = readout[first]
     kept = np.flatnonzero(np.bincount(owners_of(graphs.offsets)[pooled.indices]))
     kept = kept[np.argsort(graph_colours(colours, graphs.offsets)[kept])]  # as stored tiles are
     sizes = graphs.sizes[kept]
     nodes = ranges(graphs.offsets[kept], sizes)
-    graph = owners_of(offsets_of(sizes))
-    _, ranks = np.unique(colours[nodes], return_inverse=True)
-    _, leaders, classes = np.unique(
-        graph * len(nodes) + ranks, return_index=True, return_inverse=True
-    )
+    leaders, classes = classes_within(colours[nodes], offsets_of(sizes))
     class_of_node = np.zeros(len(colours), dtype=np.int64)  # no kept row leads to a dropped graph
     class_of_node[nodes] = classes
-    membership = indicator(class_of_node, len(leaders))
-    rows = [matrix[nodes[leaders]] for matrix in matrices]
+    into_classes = Merger(class_of_node, np.ones(len(colours)), len(leaders))
+    rows = nodes[leaders]
+    inputs = [rows_times(matrix, rows, graphs.features) for matrix in matrices]
+    rules = [merge_columns(matrix, rows, into_classes) for matrix in matrices if arch.blocks > 1]
 
     order = np.argsort(class_of_node[pooled.indices[pooled.indptr[:-1]]])
-    pooling = (pooled[order] @ membership).sorted_indices()
+    pooling = merge_columns(pooled, order, into_classes).sorted_indices()
     whole_graphs = Pieces(
-        offsets=offsets_of(np.bincount(graph[leaders])),
+        offsets=offsets_of(np.bincount(owners_of(offsets_of(sizes))[leaders])),
         example=first[order],
         pooling=pooling.data,
-        features=graphs.features[nodes[leaders]],
-        inputs=sparse.hstack([matrix @ graphs.features for matrix in rows], format="csr"),
-        rules=[matrix @ membership for matrix in rows] if arch.blocks > 1 else [],
+        features=graphs.features[rows],
+        inputs=inputs[0] if len(inputs) == 1 else sparse.hstack(inputs, format="csr"),
+        rules=rules,
     )
-    return _one_for_each_row(whole_graphs, pooling, arch.blocks), np.stack(representatives)
+    representatives = np.stack([alike for _, alike in distinct])
+    return _one_for_each_row(whole_graphs, pooling, arch.blocks), representatives
 
 
 def _one_for_each_row(whole: Pieces, pooling: csr_array, blocks: int) -> Pieces:

@@ -3,14 +3,25 @@
 For unit variances and an angle t = arccos(rho):
 
     Sigma-dot = 1 - t / pi        Sigma = sin(t) / pi + rho Sigma-dot
+
+A library's arccos does not vectorise, so the compiled back ends use the polynomials here. Each
+holds to rounding error, and has its lowest power first.
 """
 
 import math
+from functools import cache
 
 import numpy as np
 import torch
 from numpy.polynomial import Chebyshev, Polynomial
 from numpy.polynomial.chebyshev import chebpts1
+
+#: Layers draw correlations towards 1, and above this one half the terms are enough.
+CLOSE = 0.65
+#: The depths at which `block_coefficients` is both exact and quicker than layer after layer.
+FITTED_LAYERS = (2, 3)
+
+_UNIT_POINTS = (chebpts1(2000) + 1) / 2
 
 
 def rounding_gap(bits: int) -> float:
@@ -22,21 +33,44 @@ def rounding_gap(bits: int) -> float:
     return 16 * float(np.finfo(f"float{bits}").eps)
 
 
-def angle_coefficients(bits: int) -> tuple[float, ...]:
-    """The polynomial p, lowest power first, with arccos(x) / pi = sqrt(1 - x) p(sqrt(1 + x)).
+@cache
+def angle_coefficients(bits: int, close: bool = False) -> tuple[float, ...]:
+    """The polynomial p with arccos(x) / pi = sqrt(1 - x^2) p(1 - x), from 0 or `CLOSE` up to 1.
 
-    It holds to rounding error on [0, 1] and, unlike a library's arccos, it vectorises. The sine
-    needs both roots anyway, and a polynomial in x itself would need degree 17 in place of 10.
+    Its one root is the sine, which Sigma needs anyway.
     """
+    gaps = _UNIT_POINTS * (1 - CLOSE if close else 1)
+    degree = ({64: 10, 32: 4} if close else {64: 18, 32: 8})[bits]
+    sines = np.sqrt(gaps * (2 - gaps))
+    return _fit(gaps, _angle(gaps) / math.pi / sines, degree, weights=sines)
 
-    def ratio(root: np.ndarray) -> np.ndarray:
-        half_sine = np.sqrt(1 - root**2 / 2)
-        return np.arcsin(half_sine) / half_sine * math.sqrt(2) / math.pi
 
-    points = 1 + (math.sqrt(2) - 1) * (chebpts1(2000) + 1) / 2
+@cache
+def block_coefficients(bits: int, layers: int, tangent: bool) -> tuple[float, ...]:
+    """The polynomial in sqrt(1 - x) - 1/2 that gives Theta, or Sigma, after the first block.
+
+    Theta starts equal to Sigma, so without a bias both depend on the correlation x >= 0 alone.
+    """
+    gaps = _UNIT_POINTS**2
+    theta = 1 - gaps
+    for _ in range(layers):
+        angles = _angle(gaps)
+        gaps = gaps - (np.sin(angles) - angles * np.cos(angles)) / math.pi
+        theta = theta * (1 - angles / math.pi) + (1 - gaps)
+    return _fit(_UNIT_POINTS - 0.5, theta if tangent else 1 - gaps, {64: 25, 32: 9}[bits])
+
+
+def _angle(gaps: np.ndarray) -> np.ndarray:
+    """arccos(1 - gaps), without its loss of digits near zero."""
+    return 2 * np.arcsin(np.sqrt(gaps / 2))
+
+
+def _fit(
+    points: np.ndarray, values: np.ndarray, degree: int, weights: np.ndarray | None = None
+) -> tuple[float, ...]:
     fit = Polynomial([0.0])
     for _ in range(2):  # the second round fits the first's rounding, which layers would add up
-        residual = Chebyshev.fit(points, ratio(points) - fit(points), deg={64: 10, 32: 4}[bits])
+        residual = Chebyshev.fit(points, values - fit(points), degree, w=weights)
         fit += residual.convert(kind=Polynomial)
     return tuple(map(float, fit.coef))
 
