@@ -124,13 +124,21 @@ class Finished(Header):
         return self.seconds["total"] + self.cache.original_seconds
 
     @property
+    def method_seconds(self) -> float:
+        """`full_seconds` less loading and compiling, which fall on whichever job comes first."""
+        return max(self.full_seconds - self.seconds["load"] - self.seconds["compile"], 0.0)
+
+    @property
     def lacks_its_model(self) -> bool:
         return self.model is not None and not Path(self.model, "MLmodel").exists()
 
 
 @dataclass(frozen=True, kw_only=True)
 class FoldResult(Record):
-    """`test` has graphs' positions, and `labels` and `predictions` are in their order."""
+    """`test` has graphs' positions, and `labels`, `predictions` and `scores` are in their order.
+
+    `scores`, one for each class, are kept only where the run's metric ranks them.
+    """
 
     choice: dict[str, Any]
     metrics: dict[str, float | None]
@@ -138,6 +146,7 @@ class FoldResult(Record):
     test: list[int]
     labels: list[Any]
     predictions: list[Any]
+    scores: list[list[float]] | None = None
     curves: dict[str, list[float | None]]
     converged: bool | None = None
     steps: int | None = None

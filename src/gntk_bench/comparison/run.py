@@ -16,6 +16,7 @@ from gntk_bench.evaluation.checkpoint import Checkpoint
 from gntk_bench.evaluation.evaluator import Evaluator
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.records import Outcome, Tally
+from gntk_bench.evaluation.tasks import RANKING_METRICS
 from gntk_bench.notes import Note
 from gntk_bench.results import CacheUse, Finished, FoldResult, Header, Result, StudyResult
 from gntk_bench.saved.prediction import SavedModel
@@ -165,6 +166,7 @@ def _fold(evaluator: Evaluator, outcome: Outcome) -> FoldResult:
         test=outcome.fold.test.tolist(),
         labels=task.labels(targets),
         predictions=task.predictions(outcome.scores),
+        scores=outcome.scores.tolist() if task.metric in RANKING_METRICS else None,
         curves={name: list(map(_known, curve)) for name, curve in outcome.curves.items()},
         converged=training.converged if training else None,
         steps=training.steps if training else None,

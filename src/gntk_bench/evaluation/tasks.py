@@ -28,8 +28,7 @@ def roc_auc(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
     classes = np.unique(targets)
     if len(classes) < 2:
         return np.full(scores.shape[:-2], np.nan)
-    # A network's logits have an arbitrary offset for each graph, which would spoil the ranking.
-    ranks = rankdata(scores - scores.mean(axis=-1, keepdims=True), axis=-2)
+    ranks = rankdata(_centred(scores), axis=-2)
     areas = []
     for c in classes:
         inside = targets == c
@@ -37,6 +36,27 @@ def roc_auc(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
             (ranks[..., inside, c].mean(axis=-1) - (inside.sum() + 1) / 2) / (~inside).sum()
         )
     return np.mean(areas, axis=0)
+
+
+def average_precision(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Of the rarer of two classes, or the mean over more; NaN if only one occurs."""
+    classes, counts = np.unique(targets, return_counts=True)
+    if len(classes) < 2:
+        return np.full(scores.shape[:-2], np.nan)
+    if scores.shape[-1] == 2:
+        classes = classes[:1] if counts[0] < counts[1] else classes[1:]
+    precisions = []
+    for c in classes:
+        inside, falling = targets == c, -_centred(scores)[..., c]
+        retrieved = rankdata(falling, "max", axis=-1)[..., inside]
+        relevant = rankdata(falling[..., inside], "max", axis=-1)
+        precisions.append((relevant / retrieved).mean(axis=-1))
+    return np.mean(precisions, axis=0)
+
+
+def _centred(scores: np.ndarray) -> np.ndarray:
+    """A network's logits have an arbitrary offset for each graph, which would spoil a ranking."""
+    return scores - scores.mean(axis=-1, keepdims=True)
 
 
 def rmse(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -49,11 +69,29 @@ def mae(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 METRICS: dict[str, dict[str, Metric]] = {
     "classification": {
-        metric.__name__: metric for metric in (accuracy, balanced_accuracy, roc_auc)
+        metric.__name__: metric
+        for metric in (accuracy, balanced_accuracy, roc_auc, average_precision)
     },
     "regression": {metric.__name__: metric for metric in (rmse, mae)},
 }
+#: These need each graph's scores. For the others, its prediction is enough.
+RANKING_METRICS = ("roc_auc", "average_precision")
+_MEANS_OVER_GRAPHS = ("accuracy", "rmse", "mae")  # they take targets `[..., graphs]` too
 _MOST_CLASSES = 20
+_RESAMPLES, _RESAMPLES_AT_ONCE = 1000, 100
+
+
+def resampled(name: str, targets: np.ndarray, scores: np.ndarray, seed: int = 0) -> np.ndarray:
+    """A metric on bootstrap resamples of the graphs. One seed draws the same for every method."""
+    metric = (METRICS["classification"] | METRICS["regression"])[name]
+    random, values = np.random.default_rng(seed), list[np.ndarray]()
+    while len(values) < _RESAMPLES:
+        picks = random.integers(len(targets), size=(_RESAMPLES_AT_ONCE, len(targets)))
+        if name in _MEANS_OVER_GRAPHS:
+            values.extend(metric(targets[picks], scores[picks]))
+        else:
+            values.extend(metric(targets[pick], scores[pick]) for pick in picks)
+    return np.array(values)
 
 
 @dataclass(frozen=True)

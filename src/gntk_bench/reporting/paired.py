@@ -1,31 +1,70 @@
-"""Whether two methods differ, from their scores on the same folds."""
+"""Whether two methods differ, from their scores on the same test graphs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.95
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The mean over folds. `margin` and `p` are None if the folds give no spread to judge by."""
+    """One mean score less another.
+
+    Attributes:
+        error, freedom: the standard error and its degrees of freedom. The error is None if there
+            is no spread to judge by.
+    """
 
     mean: float
-    margin: float | None
-    p: float | None
+    error: float | None = None
+    freedom: float = np.inf
+
+    @property
+    def p(self) -> float | None:
+        if self.error is None:
+            return None
+        return float(2 * stdtr(self.freedom, -abs(self.mean) / self.error))
+
+    def interval(self, limit: float = np.inf) -> tuple[float, float] | None:
+        """`limit` is the most by which two scores can differ."""
+        if self.error is None:
+            return None
+        margin = self.error * float(stdtrit(self.freedom, (1 + LEVEL) / 2))
+        return max(self.mean - margin, -limit), min(self.mean + margin, limit)
 
 
-def corrected_difference(differences: np.ndarray, test_over_train: float) -> Difference:
-    """Nadeau and Bengio (2003): folds share training graphs, so the plain variance is too small."""
-    folds, mean = len(differences), float(np.mean(differences))
-    if folds < 2 or np.ptp(differences) <= 1e-12 * np.abs(differences).max():
-        return Difference(mean, None, None)
-    error = np.sqrt((1 / folds + test_over_train) * np.var(differences, ddof=1))
-    student = stats.t(folds - 1)
-    return Difference(mean, error * student.ppf((1 + LEVEL) / 2), 2 * student.sf(abs(mean) / error))
+def over_folds(differences: np.ndarray, test_over_train: float) -> Difference:
+    """Nadeau and Bengio (2003): folds share training graphs, so the plain variance is too small.
+
+    `differences` is `[partitions, folds]`. A second partition tests the same graphs again, so it
+    tells more about the folds' variance, but does not divide it.
+    """
+    (partitions, folds), mean = differences.shape, float(np.mean(differences))
+    if folds < 2 or np.ptp(differences) <= _ROUNDING * np.abs(differences).max():
+        return Difference(mean)
+    variance = (1 / folds + test_over_train) * np.var(differences, ddof=1)
+    return Difference(mean, float(np.sqrt(variance)), partitions * (folds - 1))
+
+
+def over_graphs(
+    mean: float, resampled: np.ndarray, graphs: int, by_seed: Sequence[Sequence[float]]
+) -> Difference:
+    """A paired bootstrap: `resampled` is the difference on each resample of the test graphs.
+
+    `by_seed` has each method's scores. Their spread adds to the error, with Welch's freedom.
+    """
+    known = resampled[~np.isnan(resampled)]  # a resample may lack a class
+    if graphs < 2 or len(known) < 2 or np.ptp(known) <= _ROUNDING:
+        return Difference(mean)
+    parts = [(np.var(known) * graphs / (graphs - 1), graphs - 1)]
+    parts += [(np.var(s, ddof=1) / len(s), len(s) - 1) for s in by_seed if len(s) > 1]
+    variance = sum(part for part, _ in parts)
+    freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
+    return Difference(mean, float(np.sqrt(variance)), float(freedom))
 
 
 def holm(values: Sequence[float | None]) -> list[float | None]:

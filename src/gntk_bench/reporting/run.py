@@ -1,0 +1,206 @@
+"""One model on one data set, with its seeds pooled: a row of a table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gntk_bench.evaluation.tasks import RANKING_METRICS, Task, resampled
+from gntk_bench.reporting.grouping import draw_of, group
+from gntk_bench.reporting.names import Name
+from gntk_bench.results import FoldResult, Result
+
+WARNED = "!"  # ASCII, which every terminal and LaTeX engine has
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """`results` has one for each seed. Scores of classes are in percent."""
+
+    name: Name
+    results: Sequence[Result]
+
+    @property
+    def result(self) -> Result:
+        """The first, for what the seeds have in common."""
+        return self.results[0]
+
+    @property
+    def model(self) -> str:
+        return self.name.model
+
+    @property
+    def method(self) -> str:
+        return self.result.params["method"]
+
+    @property
+    def has_classes(self) -> bool:
+        return self.result.data.classes is not None
+
+    @property
+    def unit(self) -> int:
+        return 100 if self.has_classes else 1
+
+    @property
+    def folds(self) -> list[FoldResult]:
+        return [fold for result in self.results for fold in result.folds]
+
+    @property
+    def partition(self) -> list[FoldResult]:
+        """The folds of the first seed's first repeat."""
+        return _partition(self.result)
+
+    @cached_property
+    def by_fold(self) -> np.ndarray:
+        """`[partitions, folds]`. Seeds that had the same folds are averaged."""
+        draws = group(self.results, draw_of)
+        means = [np.mean([_by_fold(r) for r in draws[draw]], axis=0) for draw in sorted(draws)]
+        return self.unit * np.reshape(means, (-1, len(self.partition)))
+
+    @property
+    def by_seed(self) -> list[float]:
+        return [self.unit * result.score for result in self.results]
+
+    @cached_property
+    def by_resample(self) -> np.ndarray | None:
+        """`[seeds, resamples]`: the score on bootstrap resamples of one partition's test graphs.
+
+        None if the metric ranks scores, and the results are older than `FoldResult.scores`.
+        """
+        draw = min(map(draw_of, self.results))
+        results, metric = [r for r in self.results if draw_of(r) == draw], self.result.metric
+        if metric in RANKING_METRICS and any(r.folds[0].scores is None for r in results):
+            return None
+        values = [
+            [resampled(metric, *_arrays(fold, r), seed=k) for k, fold in enumerate(_partition(r))]
+            for r in results
+        ]
+        return self.unit * np.mean(values, axis=1)
+
+    @property
+    def score(self) -> float:
+        return float(self.by_fold.mean())
+
+    @property
+    def merit(self) -> float:
+        """The score, signed so that higher is better."""
+        return self.score if self.has_classes else -self.score
+
+    @property
+    def deviation(self) -> float:
+        """Over every seed's folds; for one split, over resamples of its test graphs."""
+        if len(self.result.folds) == 1 and self.by_resample is not None:
+            known = self.by_resample[~np.isnan(self.by_resample)]
+            return float(known.std()) if len(known) else 0.0
+        return self.unit * float(np.std(list(map(_by_fold, self.results))))
+
+    def mean_of(self, metric: str) -> float | None:
+        """None unless every seed has it."""
+        if any(metric not in result.metrics for result in self.results):
+            return None
+        return self.unit * float(np.mean([result.metrics[metric] for result in self.results]))
+
+    def number(self, value: float, sign: str = "") -> str:
+        """A score or a difference, to the digits that it is shown with."""
+        if self.has_classes:
+            return f"{value:{sign}z.1f}"
+        return f"{value:{sign}.0f}" if abs(value) >= 99.95 else f"{value:{sign}#.3g}"
+
+    @property
+    def score_text(self) -> str:
+        """With the deviation, unless it would read as zero, and with any warning's mark."""
+        value = self.deviation
+        if self.has_classes:
+            spread = f" ± {value:.1f}" if value >= 0.05 else ""
+        else:
+            digits = ".0f" if value >= 9.95 else "#.2g"
+            spread = f" ± {value:{digits}}" if value > 1e-9 * abs(self.score) else ""
+        return self.number(self.score) + spread + WARNED * bool(self.warnings)
+
+    @property
+    def seconds(self) -> float:
+        """Of one seed, on average."""
+        return float(np.mean([result.method_seconds for result in self.results]))
+
+    @property
+    def cached(self) -> bool:
+        return any(result.cache.used for result in self.results)
+
+    @property
+    def machines(self) -> list[str]:
+        """All that the seconds were measured on, the cached ones included."""
+        found = [
+            machine
+            for r in self.results
+            for machine in (r.provenance, *r.provenance.get("other_machines", ()), *r.cache.entries)
+        ]
+        return list(dict.fromkeys("{hardware} (threads: {threads})".format(**m) for m in found))
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the score may not be what the method can do."""
+        training = dict.fromkeys(result.warning for result in self.results)
+        return [warning for warning in (*training, self.one_class) if warning]
+
+    @property
+    def one_class(self) -> str | None:
+        """Says so if, in half of the folds or more, unlike graphs all get one class."""
+        if not self.has_classes or self.method == "constant":
+            return None
+        folds = self.folds
+        count = sum(len(set(f.predictions)) == 1 < len(set(f.labels)) for f in folds)
+        if count == len(folds):
+            return "predicts only one class"
+        text = f"predicts only one class in {count} of {len(folds)} folds"
+        return text if 2 * count >= len(folds) else None
+
+    def as_constant(self) -> "Run":
+        """What `method=constant` scores on these folds, as far as their labels tell."""
+        results = [_constant(same[0]) for same in group(self.results, draw_of).values()]
+        return Run(replace(self.name, model="constant"), results)
+
+
+def seconds_text(seconds: float) -> str:
+    return f"{seconds:.1f}" if seconds >= 0.95 else f"{seconds:.2f}"
+
+
+def _partition(result: Result) -> list[FoldResult]:
+    return result.folds[: len(result.folds) // result.config["protocol"]["repeats"]]
+
+
+def _by_fold(result: Result) -> list[Any]:
+    return [fold.metrics[result.metric] for fold in result.folds]
+
+
+def _arrays(fold: FoldResult, result: Result) -> tuple[np.ndarray, np.ndarray]:
+    """The targets and scores that a metric takes."""
+    if (classes := result.data.classes) is None:
+        return np.array(fold.labels), np.array(fold.predictions)[:, None]
+    places = {name: place for place, name in enumerate(classes)}
+    targets = np.array([places[label] for label in fold.labels])
+    if fold.scores is not None:
+        return targets, np.array(fold.scores)
+    return targets, np.eye(len(classes))[[places[guess] for guess in fold.predictions]]
+
+
+def _constant(result: Result) -> Result:
+    """A result holds test labels only. The other folds' stand for a fold's training labels.
+
+    One split has no other fold, so there the constant is fitted to the test labels themselves.
+    """
+    classes, metric = result.data.classes, result.metric
+    task = Task(None if classes is None else tuple(classes), metric)
+    known = {g: label for f in result.folds for g, label in zip(f.test, f.labels, strict=True)}
+    folds, scores = [], []
+    for fold in result.folds:
+        labels = [known[graph] for graph in sorted(known.keys() - set(fold.test))] or fold.labels
+        guess = np.mean(labels) if classes is None else Counter(labels).most_common(1)[0][0]
+        guessed = replace(fold, predictions=[guess] * len(fold.test), scores=None)
+        targets, outputs = _arrays(guessed, result)
+        scores.append(float(task.score(targets, outputs)))
+        folds.append(replace(guessed, metrics={metric: scores[-1]}, scores=outputs.tolist()))
+    params, metrics = result.params | {"method": "constant"}, {metric: float(np.mean(scores))}
+    return replace(result, params=params, metrics=metrics, folds=folds, converged=None)
