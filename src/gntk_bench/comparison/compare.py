@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.reporting.summary import footnotes
+from gntk_bench.reporting.verdict import verdicts
 from gntk_bench.results import NAMED_GROUPS, Header, Result
 from gntk_bench.saved.prediction import SavedModel
 from gntk_bench.threads import using_threads
@@ -29,7 +31,7 @@ _COMMAND_LINE_ONLY = ("method", "study", "force", "shard")
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `compare` found. It prints as its table, with whatever the reader should know.
+    """What `compare` found. It prints as its table, the notes on that, and the verdict.
 
     Attributes:
         results: by method.
@@ -50,21 +52,28 @@ class Comparison:
 
     @property
     def table(self) -> pd.DataFrame:
-        """By method: the task's metrics, and seconds with what a cached kernel first cost.
+        """By method: the task's metrics, its seconds, and `converged` if there is a network.
 
-        If there is a network, `converged` follows.
+        The seconds leave out loading and compiling, and include what a cached kernel first cost.
         """
-        rows = {name: r.metrics | {"seconds": r.full_seconds} for name, r in self.results.items()}
+        rows = {name: r.metrics | {"seconds": r.method_seconds} for name, r in self.results.items()}
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
         converged = [result.converged for result in self.results.values()]
         return table if set(converged) == {None} else table.assign(converged=converged)
 
+    @property
+    def verdict(self) -> str:
+        """A few plain sentences: which method leads, how surely, at what cost, and any doubts."""
+        return "\n\n".join(verdicts(list(self.results.values())).values())
+
     def __repr__(self) -> str:
-        return "\n".join([self.table.to_string(float_format="{:.4g}".format), "", *self._notes()])
+        table = self.table.to_string(float_format="{:.4g}".format)
+        return "\n\n".join([table, "\n".join(self._notes()), self.verdict])
 
     def _repr_html_(self) -> str:
-        notes = pd.DataFrame(self._notes()).to_html(header=False, index=False, border=0)
-        return self.table.to_html(float_format="{:.4g}".format) + notes
+        table = self.table.to_html(float_format="{:.4g}".format)
+        notes = "<br>".join(map(escape, self._notes()))
+        return f"<p>{escape(self.verdict)}</p>{table}<p><small>{notes}</small></p>"
 
     def _notes(self) -> list[str]:
         return footnotes(list(self.results.values()))

@@ -11,7 +11,7 @@ from itertools import combinations
 
 import numpy as np
 
-from gntk_bench.reporting.grouping import comparable, group, seed_of
+from gntk_bench.reporting.grouping import comparable
 from gntk_bench.reporting.names import Name, name_sets
 from gntk_bench.reporting.paired import LEVEL, Difference, holm, over_folds, over_graphs
 from gntk_bench.reporting.run import Run
@@ -19,6 +19,8 @@ from gntk_bench.results import Result
 
 #: The methods that one architecture gives.
 MATCHED = ("gntk", "twin", "gnn")
+#: Shown beside the score where the classes are unbalanced.
+FOR_UNBALANCED = ("roc_auc", "average_precision")
 _UNBALANCED = 1.5  # the commonest class over the rarest
 
 
@@ -48,11 +50,6 @@ class Pair:
     def excludes_zero(self) -> bool:
         """Before any allowance for other comparisons."""
         return _is_small(self.difference.p)
-
-    @property
-    def ranked(self) -> "Pair":
-        """With the better run first."""
-        return self if self.first.merit >= self.second.merit else Pair(self.second, self.first)
 
     @property
     def is_matched(self) -> bool:
@@ -134,13 +131,10 @@ class Contest:
 
 
 def contests(results: Sequence[Result]) -> list[Contest]:
-    """Each job counts once. Of two that differ in nothing that bears on a score, the first does."""
+    """Of results that are the same job, the first counts."""
     sets, found = comparable(results), []
     for models, names in zip(sets, name_sets(sets), strict=True):
-        runs = [
-            Run(name, [same[0] for same in group(seeds, seed_of).values()])
-            for seeds, name in zip(models, names, strict=True)
-        ]
+        runs = [Run(name, seeds) for name, seeds in zip(names, models, strict=True)]
         found.append(Contest(sorted(runs, key=lambda run: (-round(run.merit, 12), run.seconds))))
     return found
 

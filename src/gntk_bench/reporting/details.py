@@ -3,7 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gntk_bench.reporting.runs import Run, group
+import numpy as np
+
+from gntk_bench.reporting.grouping import group, seed_of
+from gntk_bench.reporting.run import Run, seconds_text
+from gntk_bench.reporting.settings import epochs, phrase, task_settings
 from gntk_bench.reporting.summary import describe_job, study_rows
 from gntk_bench.reporting.table import Table
 from gntk_bench.results import Result, StudyResult
@@ -11,21 +15,15 @@ from gntk_bench.results import Result, StudyResult
 _WHICH = ["data", "protocol", "model"]
 
 
-def stages_of(run: Run) -> dict[str, float]:
-    timed = {stage: seconds for stage, seconds in run.result.seconds.items() if stage != "total"}
-    return timed | {"cached": run.result.cache.original_seconds}
-
-
 def budget_table(runs: Sequence[Run]) -> Table:
-    def steps(result: Result) -> str:
-        if "recipe" not in result.reads:
-            return ""
-        config = result.config
-        epochs, each = config["trainer"]["max_epochs"], config["recipe"]["steps_per_epoch"]
-        return f"{epochs * each:,}" if epochs and each else f"up to {result.steps:,}"
-
     rows = [
-        [*_which(run), f"{run.result.candidates:,}", steps(run.result), _remarks(run.result)]
+        [
+            *_which(run),
+            f"{max(result.candidates for result in run.results):,}",
+            _allowed(run.result) if "recipe" in run.result.reads else "",
+            f"{steps:,}" if (steps := max(r.steps or 0 for r in run.results)) else "",
+            "; ".join(dict.fromkeys(text for r in run.results for text in _remarks(r))),
+        ]
         for run in runs
     ]
     caption = (
@@ -33,24 +31,48 @@ def budget_table(runs: Sequence[Run]) -> Table:
         "architecture, a scaling and a C or penalty; for a network an architecture, "
         "a recipe and an epoch."
     )
-    header = [*_WHICH, "candidates", "steps a training", "remarks"]
+    header = [*_WHICH, "candidates", "training allowed", "most steps in a fold", "remarks"]
     return Table("budgets", "What each method was allowed", caption, header, rows)
+
+
+def _allowed(result: Result) -> str:
+    count, each = epochs(result), result.config["recipe"]["steps_per_epoch"]
+    text = phrase("epochs", count) if count else "until a plateau"
+    text += f" of {phrase('steps', each)}" if count and each else ""
+    limits = (result.config["trainer"].get(key) for key in ("max_steps", "max_time"))
+    cuts = (phrase("steps", x) if isinstance(x, int) else str(x) for x in limits if x and x != -1)
+    return ", at most ".join([text, *cuts])
+
+
+def blend_table(runs: Sequence[Run]) -> Table:
+    rows = []
+    for run in runs:
+        folds = [fold.choice.get("weights") or {} for fold in run.folds]
+        members = dict.fromkeys(member for weights in folds for member in weights)
+        means = {m: float(np.mean([weights.get(m, 0.0) for weights in folds])) for m in members}
+        for member in sorted(means, key=lambda m: -means[m]):
+            if used := sum(weights.get(member, 0.0) > 0 for weights in folds):
+                rows.append([*_which(run), member, f"{means[member]:.3f}", f"{used}/{len(folds)}"])
+    caption = "Members that no fold gave any weight are left out."
+    header = [*_WHICH, "member", "mean weight", "folds that use it"]
+    return Table("blends", "What each blend is made of", caption, header, rows)
 
 
 def time_table(runs: Sequence[Run]) -> Table:
     rows = [
         [
             *_which(run),
-            *(f"{seconds:.1f}" for seconds in (*stages_of(run).values(), run.seconds)),
+            *map(seconds_text, (*run.stages.values(), sum(run.stages.values()), run.seconds)),
             " and ".join(run.machines),
         ]
         for run in runs
     ]
     caption = (
-        "Wall-clock seconds. Cached is what a kernel read from the cache first cost, perhaps with "
-        "more blocks than this run needed; the total includes it."
+        "Wall-clock seconds for one seed. Cached is what a kernel read from the cache first cost, "
+        "perhaps with more blocks than this run needed. The method's own time, which the verdict "
+        "and the figures go by, is the total less loading and compiling."
     )
-    header = [*_WHICH, *stages_of(runs[0]), "total", "hardware"]
+    header = [*_WHICH, *runs[0].stages, "total", "method's own", "hardware"]
     return Table("times", "Time by stage", caption, header, rows)
 
 
@@ -73,19 +95,18 @@ def run_table(runs: Sequence[Run]) -> Table:
     rows = [
         [
             *_which(run),
-            *(_cell(run.result.data.graphs), f"{len(run.result.folds)} {data.splits}"),
+            *(str(seed_of(result)), run.number(run.unit * result.score), str(data.graphs)),
+            f"{task_settings(result)['folds']}, {data.splits}",
             f"{data.fingerprint[:6]}/{data.splits_fingerprint[:6]}",
-            *(describe_job(run.result), run.result.run_id or "not logged"),
+            *(describe_job(result), result.run_id or "not logged"),
         ]
         for run in runs
-        for data in [run.result.data]
+        for result in run.results
+        for data in [result.data]
     ]
-    caption = (
-        "Names with different numbers after # differ in their graphs, labels, folds, task or "
-        "protocol settings, and are never paired."
-    )
-    header = [*_WHICH, "graphs", "folds", "hash of data/folds", "overrides", "MLflow run"]
-    return Table("runs", "The runs", caption, header, rows)
+    caption = "A row for each job. Only jobs with the same hashes are ever paired."
+    header = [*_WHICH, "seed", "score", "graphs", "folds", "hash of data/folds"]
+    return Table("runs", "The runs", caption, [*header, "overrides", "MLflow run"], rows)
 
 
 def study_tables(results: Sequence[StudyResult]) -> Iterator[Table]:
@@ -98,13 +119,15 @@ def study_tables(results: Sequence[StudyResult]) -> Iterator[Table]:
 
 
 def _which(run: Run) -> list[str]:
-    return [run.data, run.protocol, run.model]
+    return [run.name.data, run.name.protocol, run.model]
 
 
-def _remarks(result: Result) -> str:
+def _remarks(result: Result) -> list[str]:
     stopped = result.fits_at_iteration_limit
     limit = [f"{stopped:,} fits stopped at the iteration limit"] if stopped else []
-    return "; ".join([*limit, *["resumed"] * result.resumed, *result.notes])
+    dropped = sum(bool(family.get("dropped")) for family in result.families)
+    raced = [f"{dropped:,} of {len(result.families):,} settings dropped early"] if dropped else []
+    return [*limit, *raced, *["resumed"] * result.resumed, *result.notes]
 
 
 def _cell(value: Any) -> str:

@@ -1,5 +1,8 @@
 """Accuracies in percent from Du et al. (2019): Table 1, and Appendix B's fixed settings."""
 
+from gntk_bench.reporting.settings import epochs, landmarks
+from gntk_bench.results import Result
+
 _SETS = ("COLLAB", "IMDBBINARY", "IMDBMULTI", "PTC", "NCI1", "MUTAG", "PROTEINS")
 _ROWS = {
     "gcn": "79.0±1.8 74.0±3.4 51.9±3.8 64.2±4.3 80.2±2.0 85.6±5.8 76.0±3.2",
@@ -14,8 +17,53 @@ _ROWS = {
     "appendix_b": "83.3 76.7 52.8 67.9 83.6 - 75.3",
 }
 
+# What each row measured.
+_PLAIN = {"self_weight": 1, "bias_std": 0, "pool": "sum"}
+_GIN = _PLAIN | {"blocks": 4, "mlp_layers": 2, "aggregate": "sum", "jumping_knowledge": True}
+_GCN = _PLAIN | {"blocks": 4, "mlp_layers": 1, "aggregate": "mean", "jumping_knowledge": False}
+_SOCIAL = ("COLLAB", "IMDBBINARY", "IMDBMULTI")
+_SEARCH = {
+    "aggregate": ["sum", "mean"],
+    "mlp_layers": [1, 2, 3],
+    "blocks": list(range(1, 15)),
+    "jumping_knowledge": [False, True],
+}
+_STEPS = 17_500
 
-def published(row: str, dataset: str) -> str:
-    """As printed, or empty. `row` is an entry's name, and `dataset` a `PaperSource`'s."""
-    cells = dict(zip(_SETS, _ROWS.get(row, "").split(), strict=False))
-    return cells.get(dataset, "").strip("-").replace("±", " ± ")
+
+def published(result: Result) -> str:
+    """The figure as printed, if it is for this model, on these folds, selected in this way."""
+    config = result.config
+    source = config["dataset"]
+    is_theirs = source["_target_"].endswith(".PaperSource") and source["features"] == "auto"
+    as_theirs = result.selected_on_test and result.data.splits == "published"
+    same_task = result.metric == "accuracy" and not config["task"]["class_weight"]
+    if not (is_theirs and as_theirs and same_task and _has_their_means(result)):
+        return ""
+    cells = dict(zip(_SETS, _ROWS.get(_row(result), "").split(), strict=False))
+    return cells.get(source["name"], "").strip("-").replace("±", " ± ")
+
+
+def _has_their_means(result: Result) -> bool:
+    """A network had the whole budget, and a kernel is exact and under an SVM."""
+    config = result.config
+    if "recipe" in result.reads:
+        steps = (epochs(result) or 0) * (config["recipe"]["steps_per_epoch"] or 0)
+        return steps >= _STEPS and not {"max_steps", "max_time"} & config["trainer"].keys()
+    return config["classifier"]["_target_"].endswith(".SVM") and not landmarks(result)
+
+
+def _row(result: Result) -> str:
+    """By what ran, whatever it was called."""
+    config, method = result.config, result.params["method"]
+    if method not in ("gnn", "gntk"):
+        changed = any(typed.lstrip("+").startswith("method.") for typed in result.overrides)
+        return "" if changed else method
+    is_social = config["dataset"]["name"] in _SOCIAL
+    if method == "gnn":
+        rows = {"gcn": _GCN, "gin": _GIN | {"pool": "mean" if is_social else "sum"}}
+    else:
+        fixed = _GIN | {"blocks": 1} if is_social else _GCN | {"blocks": 9}
+        rows = {"gntk": _PLAIN | _SEARCH, "appendix_b": fixed | {"jumping_knowledge": True}}
+    tried = {key: config["search"].get(key, value) for key, value in config["arch"].items()}
+    return next((row for row, arch in rows.items() if arch.items() <= tried.items()), "")

@@ -9,25 +9,79 @@ from pathlib import Path
 
 import jinja2
 
-from gntk_bench.reporting import details, figures, scores
+from gntk_bench.reporting import details, figures, scores, verdict
+from gntk_bench.reporting.contest import Contest, contests
 from gntk_bench.reporting.figures import Plot
-from gntk_bench.reporting.runs import name_runs
+from gntk_bench.reporting.grouping import distinct_jobs
+from gntk_bench.reporting.names import dataset_name, model_name
 from gntk_bench.reporting.study_figures import study_plots
-from gntk_bench.reporting.summary import dataset_name, distinct_jobs, model_name
 from gntk_bench.reporting.table import Table
 from gntk_bench.results import Finished, Result, StudyResult
 
 _MANIFEST = ".files.json"
 
+Part = Table | Plot
+
 
 def write_report(results: Sequence[Finished], folder: Path, remarks: Sequence[str] = ()) -> Path:
     """Of results that are the same job, the first counts. Returns the page's path."""
-    distinct = distinct_jobs(results)[::-1]
-    distinct.sort(key=lambda r: (dataset_name(r), r.params["protocol"], model_name(r)))
-    if repeats := len(results) - len(distinct):
-        remarks = [*remarks, f"Repeats of a job that is shown, left out: {repeats}."]
-    parts = [part for part in _parts(distinct) if not isinstance(part, Table) or part.rows]
+    found = contests([result for result in results if isinstance(result, Result)])
+    found.sort(key=lambda contest: (contest.name.data, contest.name.protocol))
+    studies = distinct_jobs([result for result in results if isinstance(result, StudyResult)])
+    studies.sort(key=lambda result: (dataset_name(result), model_name(result)))
+    main, further = _filled(_main_parts(found, studies)), _filled(_further_parts(found))
+    pictures = _write_files([*main, *further], folder)
 
+    templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
+    page = templates.get_template("page.html").render(
+        verdicts=[(c.name.title, verdict.findings(c), verdict.doubts(c)) for c in found],
+        main=main,
+        further=further,
+        pictures=pictures,
+        remarks=remarks,
+        count=len(studies) + sum(len(run.results) for contest in found for run in contest.runs),
+    )
+    (folder / "index.html").write_text(page, encoding="utf-8")
+    return folder / "index.html"
+
+
+def _main_parts(found: list[Contest], studies: list[StudyResult]) -> list[Part]:
+    return [
+        *scores.score_tables(found),
+        *figures.score_and_time(found),
+        scores.matched_table(found),
+        scores.leader_table(found),
+        scores.unbalanced_table(found),
+        scores.gap_table(found),
+        *details.study_tables(studies),
+        *study_plots(studies),
+    ]
+
+
+def _further_parts(found: list[Contest]) -> list[Part]:
+    """The page shows these on a click."""
+    if not (runs := [run for contest in found for run in contest.runs]):
+        return []
+    return [
+        scores.baseline_table(found),
+        details.budget_table(runs),
+        details.blend_table(runs),
+        details.time_table(runs),
+        *figures.time_by_stage(runs),
+        *figures.ablations(runs),
+        details.bound_table(runs),
+        details.run_table(runs),
+    ]
+
+
+def _filled(parts: list[Part]) -> list[Part]:
+    """Without the tables and columns that have nothing in them."""
+    kept = (part for part in parts if isinstance(part, Plot) or part.rows)
+    return [part.without_empty_columns() if isinstance(part, Table) else part for part in kept]
+
+
+def _write_files(parts: list[Part], folder: Path) -> dict[str, str]:
+    """Returns each figure's PNG in base 64, by its name."""
     _remove_earlier(folder)
     written: list[Path] = []
     pictures = {}
@@ -48,36 +102,10 @@ def write_report(results: Sequence[Finished], folder: Path, remarks: Sequence[st
                 written.append(stem.with_suffix(suffix))
                 with warnings.catch_warnings():
                     warnings.filterwarnings("ignore", "Glyph .* missing")
-                    part.figure.savefig(written[-1], dpi=130)
+                    part.figure.savefig(written[-1], dpi=150)
             pictures[part.name] = base64.b64encode(written[-1].read_bytes()).decode()
     (folder / _MANIFEST).write_text(json.dumps([path.name for path in written]))
-
-    templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
-    page = templates.get_template("page.html").render(
-        parts=parts, pictures=pictures, remarks=remarks, count=len(distinct)
-    )
-    (folder / "index.html").write_text(page, encoding="utf-8")
-    return folder / "index.html"
-
-
-def _parts(results: list[Finished]) -> list[Table | Plot]:
-    studies = [result for result in results if isinstance(result, StudyResult)]
-    about_studies: list[Table | Plot] = [*details.study_tables(studies), *study_plots(studies)]
-    if not (runs := name_runs([result for result in results if isinstance(result, Result)])):
-        return about_studies
-    return [
-        *scores.score_tables(runs),
-        scores.gap_table(runs),
-        *scores.paired_tables(runs),
-        figures.score_against_time(runs),
-        details.budget_table(runs),
-        details.time_table(runs),
-        *figures.time_by_stage(runs),
-        *figures.ablations(runs),
-        details.bound_table(runs),
-        *about_studies,
-        details.run_table(runs),
-    ]
+    return pictures
 
 
 def _remove_earlier(folder: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gntk_bench.evaluation.tasks import RANKING_METRICS, Task, resampled
-from gntk_bench.reporting.grouping import draw_of, group
+from gntk_bench.reporting.grouping import draw_of, group, seed_of
 from gntk_bench.reporting.names import Name
 from gntk_bench.results import FoldResult, Result
 
@@ -18,10 +18,24 @@ WARNED = "!"  # ASCII, which every terminal and LaTeX engine has
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`results` has one for each seed. Scores of classes are in percent."""
+    """Scores of classes are in percent.
+
+    Attributes:
+        attempts: all the model's results. Two with one seed differ in nothing that bears on a
+            score, such as `save_model`, so only the first counts.
+    """
 
     name: Name
-    results: Sequence[Result]
+    attempts: Sequence[Result]
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """One for each seed."""
+        return [same[0] for same in group(self.attempts, seed_of).values()]
+
+    @property
+    def jobs(self) -> list[str]:
+        return [result.job for result in self.attempts]
 
     @property
     def result(self) -> Result:
@@ -97,11 +111,11 @@ class Run:
             return float(known.std()) if len(known) else 0.0
         return self.unit * float(np.std(list(map(_by_fold, self.results))))
 
-    def mean_of(self, metric: str) -> float | None:
-        """None unless every seed has it."""
+    def mean_text(self, metric: str) -> str:
+        """Another metric's mean; empty unless every seed has it."""
         if any(metric not in result.metrics for result in self.results):
-            return None
-        return self.unit * float(np.mean([result.metrics[metric] for result in self.results]))
+            return ""
+        return self.number(self.unit * float(np.mean([r.metrics[metric] for r in self.results])))
 
     def number(self, value: float, sign: str = "") -> str:
         """A score or a difference, to the digits that it is shown with."""
@@ -122,8 +136,15 @@ class Run:
 
     @property
     def seconds(self) -> float:
-        """Of one seed, on average."""
+        """Of one seed, on average, without loading and compiling."""
         return float(np.mean([result.method_seconds for result in self.results]))
+
+    @property
+    def stages(self) -> dict[str, float]:
+        """The seconds of each, and what a `cached` kernel first cost."""
+        each = [r.seconds | {"cached": r.cache.original_seconds} for r in self.results]
+        names = [stage for stage in each[0] if stage != "total"]
+        return {stage: float(np.mean([timed[stage] for timed in each])) for stage in names}
 
     @property
     def cached(self) -> bool:

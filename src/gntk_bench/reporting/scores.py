@@ -1,59 +1,94 @@
 """The report's tables of scores."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import permutations
+from collections.abc import Callable, Iterator, Sequence
+from itertools import permutations, starmap
 
-import numpy as np
+from gntk_bench.reporting.contest import FOR_UNBALANCED, MATCHED, Contest, Pair
+from gntk_bench.reporting.grouping import group
+from gntk_bench.reporting.paired import LEVEL
+from gntk_bench.reporting.published import published
+from gntk_bench.reporting.run import Run
+from gntk_bench.reporting.settings import INCIDENTAL, metric_name, model_settings, without
+from gntk_bench.reporting.summary import spread_note, warning_lines
+from gntk_bench.reporting.table import Marked, Table
+from gntk_bench.reporting.verdict import speed_ratio
 
-from gntk_bench.reporting.paired import LEVEL, corrected_difference, holm
-from gntk_bench.reporting.runs import Run, group
-from gntk_bench.reporting.summary import score_text, warning_lines
-from gntk_bench.reporting.table import Table
 
-_MATCHED = ("gntk", "twin", "gnn")  # a difference is the earlier less the later
-
-
-def score_tables(runs: Sequence[Run]) -> Iterator[Table]:
+def score_tables(contests: Sequence[Contest]) -> Iterator[Table]:
     """Methods by data sets: one table for each protocol."""
-    for number, (protocol, some) in enumerate(group(runs, lambda run: run.protocol).items(), 1):
-        models = sorted({run.model for run in some})
-        header, columns = ["model"], [models]
-        for data, rivals in group(some, lambda run: run.data).items():
-            metric = rivals[0].result.metric
-            header.append(data if metric == "accuracy" else f"{data}, {metric}")
-            ours = {run.model: score_text(run.result) for run in rivals}
-            columns.append([ours.get(model, "") for model in models])
-            if any((theirs := {run.model: run.published for run in rivals}).values()):
-                header.append(f"{data}, published")
-                columns.append([theirs.get(model, "") for model in models])
-        caption = "Mean ± standard deviation over the folds. The score is accuracy unless named, "
-        caption += "and in percent for classes. "
-        if some[0].result.selected_on_test:
-            caption += "Selected on the test folds, and so optimistic."
-        else:
-            caption += "Selected without the test folds."
-        if any(name.endswith(", published") for name in header):
-            caption += (
-                " Published: Du et al. (2019), Table 1 or Appendix B, with the deviations printed "
-                "there. Those come from their authors' own searches and budgets, and in part from "
-                "other folds; the GNTK's and GIN's were selected on the test folds."
-            )
-        caption = " ".join([caption, *warning_lines([run.result for run in some])])
-        rows = [list(row) for row in zip(*columns, strict=True)]
-        yield Table(f"scores-{number}", f"Scores under {protocol}", caption, header, rows)
+    by_protocol = group(contests, lambda contest: contest.name.protocol)
+    for number, (protocol, some) in enumerate(by_protocol.items(), start=1):
+        runs = [run for contest in some for run in contest.runs]
+        models = sorted({run.model for run in runs})
+        columns = {"model": dict(zip(models, models, strict=True))}
+        for contest in some:
+            data, metric = contest.name.data, metric_name(contest.leader.result.metric)
+            columns[f"{data}, {metric}"] = {r.model: _marked(contest, r) for r in contest.runs}
+            columns[f"{data}, published"] = {r.model: published(r.result) for r in contest.runs}
+        rows = [[column.get(model, "") for column in columns.values()] for model in models]
+        title = f"Scores under protocol {protocol}"
+        yield Table(f"scores-{number}", title, _score_caption(some, runs), list(columns), rows)
 
 
-def gap_table(runs: Sequence[Run]) -> Table:
+def _marked(contest: Contest, run: Run) -> str:
+    if len(contest.runs) == 1:
+        return run.score_text
+    if run.merit >= contest.leader.merit - 1e-9:
+        return Marked(run.score_text, "best")
+    return Marked(run.score_text, "tied") if run in contest.tied else run.score_text
+
+
+def _score_caption(contests: list[Contest], runs: list[Run]) -> str:
+    on_test = runs[0].result.selected_on_test
+    sentences = {
+        "Bold is the best score, and italic is tied with it: not clearly behind.": any(
+            len(contest.runs) > 1 for contest in contests
+        ),
+        spread_note(runs): True,
+        "Scores of classes are in percent.": any(run.has_classes for run in runs),
+        "For an error, lower is better.": not all(run.has_classes for run in runs),
+        "Selected on the test folds, and so optimistic.": on_test,
+        "Selected without the test folds.": not on_test,
+        "Published: Du et al. (2019), Table 1 or Appendix B, with the deviations printed there. "
+        "The baselines' come from their authors' own searches, and in part from other folds.": any(
+            published(run.result) for run in runs
+        ),
+    }
+    return " ".join([*(text for text, holds in sentences.items() if holds), *warning_lines(runs)])
+
+
+def unbalanced_table(contests: Sequence[Contest]) -> Table:
+    metrics = ["accuracy", "balanced_accuracy", *FOR_UNBALANCED]
     rows = [
         [
-            a.data,
-            a.model,
-            f"{a.protocol}, {b.protocol}",
-            *(_plain(r.score, r) for r in (a, b)),
-            _signed(a.score - b.score, a),
+            *(contest.name.title, f"{100 * contest.class_shares[0]:.1f}", run.model),
+            *map(run.mean_text, metrics),
+            run.one_class or "",
         ]
-        for alike in group(runs, lambda run: (run.data, run.settings)).values()
+        for contest in contests
+        if contest.is_unbalanced
+        for run in contest.runs
+    ]
+    caption = (
+        "In percent. Always predicting the commonest class has that class's share as its accuracy, "
+        "and a ROC-AUC of 50. Average precision is the rarer class's, or the mean over more than "
+        "two."
+    )
+    header = ["data", "commonest class", "model", *map(metric_name, metrics), "remarks"]
+    return Table("unbalanced", "Where the classes are unbalanced", caption, header, rows)
+
+
+def gap_table(contests: Sequence[Contest]) -> Table:
+    def model(run: Run) -> str:
+        read = without(model_settings(run.result), INCIDENTAL)
+        return str((run.name.data, run.result.entry, run.method, read))
+
+    rows = [
+        [
+            *(a.name.data, a.model, f"{a.name.protocol}, {b.name.protocol}"),
+            *(a.number(a.score), b.number(b.score), a.number(a.score - b.score, "+")),
+        ]
+        for alike in group((run for contest in contests for run in contest.runs), model).values()
         for a, b in permutations(alike, 2)
         if a.result.selected_on_test and not b.result.selected_on_test
     ]
@@ -65,91 +100,65 @@ def gap_table(runs: Sequence[Run]) -> Table:
     return Table("gaps", "What selecting on the test folds adds", caption, header, rows)
 
 
-@dataclass(frozen=True)
-class _Pair:
-    first: Run
-    second: Run
+def matched_table(contests: Sequence[Contest]) -> Table:
+    def is_wanted(contest: Contest, pair: Pair) -> bool:
+        first, second = pair.first.method, pair.second.method
+        return pair.is_matched and MATCHED.index(first) < MATCHED.index(second)
 
-    @property
-    def is_matched(self) -> bool:
-        methods = self.first.method, self.second.method
-        return (
-            set(methods) <= set(_MATCHED)
-            and _MATCHED.index(methods[0]) < _MATCHED.index(methods[1])
-            and _architectures(self.first) == _architectures(self.second)
-        )
-
-    @property
-    def is_against_baseline(self) -> bool:
-        is_baseline = self.second.method not in _MATCHED or self.second.result.entry
-        is_gntk = self.first.method == "gntk" != self.second.method
-        return is_gntk and bool(is_baseline) and not self.is_matched
-
-    @property
-    def caveats(self) -> str:
-        runs = self.first, self.second
-        found = {
-            "selected on test": self.first.result.selected_on_test,
-            "times from different hardware": len({m for run in runs for m in run.machines}) > 1,
-            "a time includes a cached kernel": any(run.cached for run in runs),
-            **{f"{run.model}: {run.result.warning}": run.result.warning for run in runs},
-        }
-        return "; ".join(caveat for caveat, applies in found.items() if applies)
+    return _paired("matched", "Each kernel against its network", contests, is_wanted)
 
 
-def paired_tables(runs: Sequence[Run]) -> Iterator[Table]:
-    comparable = group(runs, lambda run: (run.data, run.protocol)).values()
-    pairs = [_Pair(*pair) for rivals in comparable for pair in permutations(rivals, 2)]
-    matched = [pair for pair in pairs if pair.is_matched]
-    yield _paired("matched", "Each network beside its twin and its kernel", matched)
-    others = [pair for pair in pairs if pair.is_against_baseline]
-    yield _paired("baselines", "The GNTK against the other methods", others)
+def leader_table(contests: Sequence[Contest]) -> Table:
+    def is_wanted(contest: Contest, pair: Pair) -> bool:
+        return pair.first is contest.leader and not pair.is_matched
+
+    return _paired("leaders", "The best score against the other methods", contests, is_wanted)
 
 
-def _paired(name: str, title: str, pairs: list[_Pair]) -> Table:
-    differences = []
-    for pair in pairs:
-        first, second = (np.array(_by_fold(run)) for run in (pair.first, pair.second))
-        folds = pair.first.result.folds
-        overlap = sum(len(fold.test) for fold in folds) / sum(f.train_size for f in folds)
-        differences.append(corrected_difference(first - second, overlap))
-    rows = []
-    for pair, found, p in zip(pairs, differences, holm([d.p for d in differences]), strict=True):
-        a, b = pair.first, pair.second
-        ends = () if found.margin is None else (-found.margin, found.margin)
-        rows.append(
-            [
-                *(a.data, a.protocol, a.model, b.model, _plain(a.score, a), _plain(b.score, b)),
-                _signed(found.mean, a),
-                *([_signed(found.mean + end, a) for end in ends] or ["", ""]),
-                "" if p is None else f"{p:.2g}",
-                *(f"{run.seconds:.1f}" for run in (a, b)),
-                pair.caveats,
-            ]
-        )
-    header = ["data", "protocol", "A", "B", "score A", "score B", "A less B", "low", "high"]
-    header += ["p, Holm", "seconds A", "seconds B", "caveats"]
+def baseline_table(contests: Sequence[Contest]) -> Table:
+    def is_wanted(contest: Contest, pair: Pair) -> bool:
+        is_baseline = pair.second.method not in MATCHED or pair.second.result.entry
+        is_gntk = pair.first.method == "gntk" != pair.second.method
+        return is_gntk and bool(is_baseline) and not pair.is_matched
+
+    return _paired("baselines", "The GNTK against the baselines", contests, is_wanted)
+
+
+def _paired(
+    name: str, title: str, contests: Sequence[Contest], is_wanted: Callable[[Contest, Pair], bool]
+) -> Table:
+    rows = [
+        _paired_row(contest, pair)
+        for contest in contests
+        for pair in starmap(Pair, permutations(contest.runs, 2))
+        if is_wanted(contest, pair)
+    ]
+    header = ["data", "model", "against", "model's score", "other's score", "difference"]
+    header += ["interval from", "interval to", "adjusted p", "the model is", "speed", "caveats"]
     caption = (
-        f"Paired over the same folds. Low and high bound a {LEVEL:.0%} confidence interval, "
-        "corrected for overlapping training sets (Nadeau and Bengio 2003); they are blank where "
-        "the difference is the same in every fold. Only p is also corrected, by Holm's method, for "
-        f"the number of comparisons in this table ({len(pairs)})."
+        f"Paired on the same test graphs. Each {LEVEL:.0%} interval is for its own row alone. The "
+        "p-value, and so the finding, allow for the other comparisons on that data set."
     )
     return Table(name, title, caption, header, rows)
 
 
-def _by_fold(run: Run) -> list[float]:
-    values = (fold.metrics[run.result.metric] for fold in run.result.folds)
-    return [run.unit * (np.nan if value is None else value) for value in values]
-
-
-def _architectures(run: Run) -> dict:
-    return run.result.config["arch"] | run.result.config["search"]
-
-
-def _plain(value: float, run: Run) -> str:
-    return _signed(value, run).removeprefix("+")
-
-
-def _signed(value: float, run: Run) -> str:
-    return f"{value:+.1f}" if run.unit == 100 else f"{value:+#.3g}"
+def _paired_row(contest: Contest, pair: Pair) -> list[str]:
+    a, b, p = pair.first, pair.second, contest.p(pair)
+    ends = [a.number(end, "+") for end in pair.interval] if pair.interval else ["", ""]
+    standing = "better" if a.merit > b.merit else "worse"
+    speed = "about the same"
+    if ratio := speed_ratio(pair):
+        speed = f"{ratio[1]} times as {'fast' if ratio[0] is a else 'slow'}"
+    caveats = {
+        "selected on test": a.result.selected_on_test,
+        "times from different hardware": not pair.is_on_one_machine,
+        "a time includes a cached kernel": a.cached or b.cached,
+        **{f"{run.model}: {warning}": True for run in (a, b) for warning in run.warnings},
+    }
+    return [
+        *(contest.name.title, a.model, b.model, a.number(a.score), b.number(b.score)),
+        *(a.number(pair.difference.mean, "+"), *ends, "" if p is None else f"{p:.2g}"),
+        standing if contest.is_clear(pair) else "not clearly different",
+        speed,
+        "; ".join(caveat for caveat, applies in caveats.items() if applies),
+    ]

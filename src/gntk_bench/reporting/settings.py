@@ -45,17 +45,21 @@ def metric_name(metric: str) -> str:
     return _METRICS.get(metric, metric.replace("_", " "))
 
 
+def noun(key: str) -> str:
+    last = key.rpartition(".")[2]
+    return _NOUNS.get(key) or _NOUNS.get(last) or last.replace("_", " ")
+
+
 def phrase(key: str, value: Any) -> str:
     """Such as `2 blocks`, `dropout 0.5` or `no jumping knowledge`."""
-    last = key.rpartition(".")[2]
-    if last == "_target_":
+    if key.endswith("_target_"):
         return value.rpartition(".")[2]
-    noun = _NOUNS.get(key) or _NOUNS.get(last) or last.replace("_", " ")
+    name = noun(key)
     if isinstance(value, bool):
-        return f"with {noun}" if value else f"no {noun}"
-    if noun in _COUNTED and isinstance(value, int):
-        return f"{value:,} {noun.removesuffix('s') if value == 1 else noun}"
-    return f"{noun} {value_text(value)}"
+        return f"with {name}" if value else f"no {name}"
+    if name in _COUNTED and isinstance(value, int):
+        return f"{value:,} {name.removesuffix('s') if value == 1 else name}"
+    return f"{name} {value_text(value)}"
 
 
 def value_text(value: Any) -> str:

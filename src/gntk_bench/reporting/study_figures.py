@@ -6,7 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gntk_bench.reporting.figures import Plot, panels
-from gntk_bench.reporting.summary import dataset_name, study_subject
+from gntk_bench.reporting.looks import look
+from gntk_bench.reporting.names import dataset_name
+from gntk_bench.reporting.summary import study_subject
 from gntk_bench.results import StudyResult
 
 
@@ -23,7 +25,7 @@ def study_plots(results: Sequence[StudyResult]) -> Iterator[Plot]:
 def _width(columns: dict[str, np.ndarray]) -> tuple[Figure, str]:
     figure, (panel,) = panels(1, 1)
     widths, gaps = columns["width"], columns["gap"]
-    panel.errorbar(widths, gaps, columns["gap_std"], marker="o", label="trained twins")
+    panel.errorbar(widths, gaps, columns["gap_std"], label="trained twins", **look("twin"))
     panel.loglog(widths, gaps[0] * (widths[0] / widths) ** 0.5, "--", c="grey", label="slope -1/2")
     panel.set_xticks(widths, list(map(str, widths)))
     panel.set_xticks([], minor=True)
@@ -37,8 +39,10 @@ def _theory(columns: dict[str, np.ndarray]) -> tuple[Figure, str]:
     sides = {"4.1": ("test_loss", "term"), "4.2": ("norm", "norm_bound")}
     sides["4.3"] = "trace", "trace_bound"
     for panel, (theorem, (left, right)) in zip(axes, sides.items(), strict=True):
-        panel.loglog(columns["graphs"], columns[left], marker="o", label=left)
-        panel.loglog(columns["graphs"], columns[right], "--", label=right)
+        panel.loglog(columns["graphs"], columns[left], label=left.replace("_", " "), **look("gntk"))
+        panel.loglog(
+            columns["graphs"], columns[right], "--", c="grey", label=right.replace("_", " ")
+        )
         panel.set(title=f"Theorem {theorem}", xlabel="training graphs")
         panel.legend(frameon=False)
     return figure, "Labels from equation 3. Each dashed line is the theorem's bound on the other."

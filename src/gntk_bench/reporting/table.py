@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from tabulate import tabulate
 
@@ -22,7 +24,20 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
     }
 )
-_FIGURES = re.compile(r"[-+]?\d[\d.,e+-]*( ± [\d.e+-]+!?| to [-+][\d.e+-]+)?")
+_FIGURES = re.compile(r"[-+]?\d[\d.,e+-]*( ± [\d.e+-]+)?!?")
+
+Standing = Literal["best", "tied"]
+
+
+class Marked(str):
+    """A cell with the best score, or one that is tied with it."""
+
+    standing: Standing
+
+    def __new__(cls, text: str, standing: Standing) -> "Marked":
+        cell = super().__new__(cls, text)
+        cell.standing = standing
+        return cell
 
 
 @dataclass(frozen=True)
@@ -40,12 +55,17 @@ class Table:
         columns = zip(*self.rows, strict=True)
         return [all(_FIGURES.fullmatch(cell) for cell in column if cell) for column in columns]
 
+    def without_empty_columns(self) -> "Table":
+        kept = [k for k in range(len(self.header)) if any(row[k] for row in self.rows)]
+        header, *rows = ([line[k] for k in kept] for line in (self.header, *self.rows))
+        return Table(self.name, self.title, self.caption, header, rows)
+
     def markdown(self) -> str:
         def text(cell: str) -> str:
             return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", _one_line(cell))
 
         grid = tabulate(
-            [list(map(text, row)) for row in self.rows],
+            self._cells(text, best="**{}**", tied="*{}*"),
             list(map(text, self.header)),
             "pipe",
             disable_numparse=True,
@@ -57,7 +77,8 @@ class Table:
         def text(cell: str) -> str:
             return _one_line(cell).translate(_LATEX)
 
-        head, *body = (" & ".join(map(text, row)) + r" \\" for row in (self.header, *self.rows))
+        rows = self._cells(text, best=r"\textbf{{{}}}", tied=r"\textit{{{}}}")
+        head, *body = (" & ".join(row) + r" \\" for row in (map(text, self.header), *rows))
         columns = "".join("r" if numeric else "l" for numeric in self.numeric)
         return "\n".join(
             [
@@ -74,6 +95,13 @@ class Table:
         output = io.StringIO()
         csv.writer(output).writerows(map(never_a_formula, row) for row in (self.header, *self.rows))
         return output.getvalue()
+
+    def _cells(self, escape: Callable[[str], str], **marks: str) -> list[list[str]]:
+        def cell(text: str) -> str:
+            form = marks[text.standing] if isinstance(text, Marked) else "{}"
+            return form.format(escape(text))
+
+        return [list(map(cell, row)) for row in self.rows]
 
 
 def _one_line(cell: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gntk_bench.reporting.contest import Contest, Pair, contests
+from gntk_bench.reporting.contest import FOR_UNBALANCED, Contest, Pair, contests
 from gntk_bench.reporting.grouping import group
 from gntk_bench.reporting.paired import LEVEL
 from gntk_bench.reporting.run import Run, seconds_text
@@ -13,6 +13,7 @@ _SAME_SPEED = 1.2  # wall-clock varies by this much from run to run
 _SHORTEST = 0.01  # seconds; a ratio to anything less is noise
 _LOPSIDED = 10  # times as many settings, between methods whose settings are not alike
 _MOST_NAMED = 3
+_FEW_FOLDS = 5
 
 
 def verdicts(results: Sequence[Result]) -> dict[str, str]:
@@ -55,6 +56,9 @@ def doubts(contest: Contest) -> list[str]:
         for run in runs or contest.runs
         if landmarks(run.result)
     ]
+    folds = len(contest.leader.partition)
+    if contest.tied and folds < _FEW_FOLDS and contest.leader.result.config["protocol"]["folds"]:
+        sentences.append(f"With {folds} folds only a wide gap is clear: raise protocol.folds.")
     return [*sentences, *_imbalance(contest, runs or contest.runs)]
 
 
@@ -65,7 +69,7 @@ def speed_ratio(pair: Pair) -> tuple[Run, str] | None:
     if ratio < _SAME_SPEED:
         return None
     times = f"{ratio:.1f}" if ratio < 9.95 else f"{float(f'{ratio:.2g}'):,.0f}"
-    return fast, f"{'over ' * (fast.seconds < _SHORTEST)}{times} times as fast"
+    return fast, f"{'over ' * (fast.seconds < _SHORTEST)}{times}"
 
 
 def _discussed(contest: Contest) -> list[Pair]:
@@ -135,7 +139,7 @@ def _speed(pair: Pair) -> str | None:
     unlike = "" if pair.is_on_one_machine else ", but on different hardware"
     if (ratio := speed_ratio(pair)) is None:
         return f"They take about as long ({slow}){unlike}."
-    return f"{ratio[0].model} is {ratio[1]} ({fast} against {slow}){unlike}."
+    return f"{ratio[0].model} is {ratio[1]} times as fast ({fast} against {slow}){unlike}."
 
 
 def _against_constant(contest: Contest) -> Iterator[str]:
@@ -190,9 +194,8 @@ def _imbalance(contest: Contest, runs: list[Run]) -> Iterator[str]:
     if not contest.is_unbalanced or contest.leader.result.metric != "accuracy":
         return
     parts = []
-    for metric in ("roc_auc", "average_precision"):
-        values = {run: run.mean_of(metric) for run in runs}
-        if known := [f"{v:.1f}% for {run.model}" for run, v in values.items() if v is not None]:
+    for metric in FOR_UNBALANCED:
+        if known := [f"{text}% for {r.model}" for r in runs if (text := r.mean_text(metric))]:
             parts.append(f"{metric_name(metric)} is {_joined(known)}")
     share = f"{contest.class_shares[0]:.0%} of the graphs in the commonest"
     yield f"The classes are unbalanced, with {share}{': ' * bool(parts)}{'; '.join(parts)}."
