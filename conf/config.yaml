@@ -24,7 +24,7 @@ threads: null  # null: one for each core, shared among the jobs that a launcher 
 
 task:
   kind: auto  # classification or regression
-  metric: auto  # what selection goes by: accuracy, balanced_accuracy, roc_auc, rmse or mae
+  metric: auto  # what selection goes by: accuracy, balanced_accuracy, roc_auc, average_precision, rmse or mae
   class_weight: null  # or balanced
 
 cache:

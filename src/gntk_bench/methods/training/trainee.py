@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from gntk_bench.evaluation.tasks import Task
+from gntk_bench.evaluation.tasks import METRICS, Task
 from gntk_bench.methods.training.convergence import has_converged, last_gain
 from gntk_bench.methods.training.lessons import Lesson, Trained
 from gntk_bench.methods.training.losses import cross_entropy, squared_loss
@@ -150,7 +150,7 @@ class Trainee:
         assert targets is not None
         losses = self.loss(torch.from_numpy(outputs), self._standardised(targets, torch.float64))
         with np.errstate(all="ignore"):  # the network may have diverged
-            metric = task.measure(targets, outputs * self._std + self._mean)[task.metric]
+            metric = METRICS[task.kind][task.metric](targets, outputs * self._std + self._mean)
             return float(np.mean(losses.numpy() * task.weights(targets))), float(metric)
 
     def _standardised(self, targets: np.ndarray, dtype: torch.dtype) -> torch.Tensor:
