@@ -51,7 +51,7 @@ def test_the_table_and_the_results_agree_and_show_their_notes():
     found = compare(FRAME, ["gnn", "gntk", "retgk"], **QUICK, target="size", protocol="paper")
     assert list(found.table.index) == ["gnn", "gntk", "retgk"]
     for name, result in found.results.items():
-        more = {"seconds": result.full_seconds, "converged": result.converged}
+        more = {"seconds": result.method_seconds, "converged": result.converged}
         assert found.table.loc[name].to_dict() == result.metrics | more
         stored = json.loads(json.dumps(result.to_dict()))
         assert result_from(stored).to_dict() == stored

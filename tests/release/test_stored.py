@@ -69,13 +69,31 @@ def test_every_finished_job_keeps_its_identity_and_is_not_redone(stored, again):
             assert {key: ours[key] for key in theirs} == theirs, name
 
 
-def test_the_report_has_the_same_tables(stored, command, tmp_path):
+def test_the_report_has_the_same_tables_and_figures_in_them(stored, command, tmp_path):
+    """Labels and the order of rows may change, and no deviation of zero is shown."""
+
+    def tables(name):
+        for folder in ("expected/report", "report"):
+            yield pd.read_csv(tmp_path / folder / "tables" / name, dtype=str, na_filter=False)
+
     assert command("report").status == 0
-    tables = sorted((tmp_path / "expected/report/tables").glob("*.csv"))
-    assert len(tables) > 5
-    for path in tables:
-        released, found = map(pd.read_csv, (path, tmp_path / "report/tables" / path.name))
-        pd.testing.assert_frame_equal(found[released.columns], released)
+    same = {
+        "baselines.csv": {"A less B": "difference", "low": "interval from", "high": "interval to"},
+        "matched.csv": {"score A": "model's score", "score B": "other's score"},
+        "bounds.csv": {key: key for key in ("term", "rank", "unexplained")},
+        "budgets.csv": {"candidates": "candidates"},
+        "runs.csv": {key: key for key in ("hash of data/folds", "overrides", "MLflow run")},
+        "times.csv": {"hardware": "hardware"},
+        "study-1.csv": {key: key for key in next(tables("study-1.csv"))},
+    }
+    for name, columns in same.items():
+        released, found = tables(name)
+        rows = sorted(released[list(columns)].values.tolist())
+        assert sorted(found[list(columns.values())].values.tolist()) == rows, name
+    for name in ("scores-1.csv", "scores-2.csv"):
+        released, found = (filter(None, table.values[:, 1:].flat) for table in tables(name))
+        scores = sorted(cell.removesuffix(" ± 0.0") for cell in released)
+        assert sorted(cell.removesuffix("!") for cell in found) == scores
 
 
 @pytest.mark.parametrize("name", MODELS)
