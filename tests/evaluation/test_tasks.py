@@ -4,7 +4,7 @@ from sklearn import metrics
 from sklearn.utils.class_weight import compute_sample_weight
 
 from gntk_bench.errors import InputError
-from gntk_bench.evaluation.tasks import Task, TaskOptions
+from gntk_bench.evaluation.tasks import Task, TaskOptions, average_precision, resampled
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -21,6 +21,27 @@ def test_class_metrics_and_weights_equal_scikit_learns(classes):
         metrics.balanced_accuracy_score(targets, guesses)
     )
     np.testing.assert_allclose(task.weights(targets), compute_sample_weight("balanced", targets))
+
+
+@pytest.mark.parametrize("shares", [[0.8, 0.2], [0.2, 0.8], [0.6, 0.3, 0.1]])
+def test_average_precision_is_the_rarer_classs_or_the_mean_and_allows_for_ties(shares):
+    random, count = np.random.default_rng(0), len(shares)
+    targets = random.choice(count, 60, p=shares)
+    scores = random.multinomial(6, np.full(count, 1 / count), size=(2, 60))
+    each = metrics.average_precision_score(np.eye(count)[targets], scores[1], average=None)
+    expected = each[np.argmin(shares)] if count == 2 else each.mean()
+    offsets = random.integers(9, size=(2, 60, 1))  # as a network's logits have
+    assert average_precision(targets, scores + offsets)[1] == pytest.approx(expected)
+    assert np.isnan(average_precision(0 * targets, scores)).all()
+
+
+def test_resamples_have_the_binomial_spread_and_are_the_same_for_every_method():
+    targets = np.arange(200) % 2
+    scores = np.eye(2)[np.where(np.arange(200) < 160, targets, 1 - targets)]
+    for name in ("accuracy", "balanced_accuracy"):
+        right, wrong = (resampled(name, targets, s) for s in (scores, -scores))
+        assert right.std() == pytest.approx(np.sqrt(0.8 * 0.2 / 200), rel=0.1)
+        np.testing.assert_allclose(right + wrong, 1)
 
 
 def test_regression_metrics_and_their_direction():

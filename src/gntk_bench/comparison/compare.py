@@ -20,6 +20,7 @@ from gntk_bench.data.dataset import Dataset, FileSource, LoadedSource, Source
 from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet
 from gntk_bench.networks.recipe import Recipe
+from gntk_bench.reporting.contest import contests
 from gntk_bench.reporting.summary import footnotes
 from gntk_bench.reporting.verdict import verdicts
 from gntk_bench.results import NAMED_GROUPS, Header, Result
@@ -56,7 +57,7 @@ class Comparison:
 
         The seconds leave out loading and compiling, and include what a cached kernel first cost.
         """
-        rows = {name: r.metrics | {"seconds": r.method_seconds} for name, r in self.results.items()}
+        rows = {name: _row(result) for name, result in self.results.items()}
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
         converged = [result.converged for result in self.results.values()]
         return table if set(converged) == {None} else table.assign(converged=converged)
@@ -77,6 +78,16 @@ class Comparison:
 
     def _notes(self) -> list[str]:
         return footnotes(list(self.results.values()))
+
+
+def _row(result: Result) -> dict[str, float]:
+    """One split has no deviation over folds. The selection metric's is then the bootstrap's."""
+    metrics = result.metrics
+    if len(result.folds) == 1:
+        alone = contests([result])[0].leader
+        metrics = {name: value for name, value in metrics.items() if not name.endswith("_std")}
+        metrics[f"{result.metric}_std"] = alone.deviation / alone.unit
+    return metrics | {"seconds": result.method_seconds}
 
 
 def compare(

@@ -158,6 +158,7 @@ def _bound(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any]:
 
 def _fold(evaluator: Evaluator, outcome: Outcome) -> FoldResult:
     task, targets = evaluator.task, evaluator.targets[outcome.fold.test]
+    task.score(targets, outcome.scores)  # a fold may lack any metric but the one to report
     measured, training = task.measure(targets, outcome.scores), outcome.training
     return FoldResult(
         choice=evaluator.settings(outcome.choice.candidate, outcome),

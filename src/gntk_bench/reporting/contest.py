@@ -36,11 +36,12 @@ class Pair:
         """Over the folds; or over the test graphs, if there is one fold or all say the same."""
         a, b, folds = self.first, self.second, self.first.partition
         tested = sum(len(fold.test) for fold in folds)
-        found = over_folds(a.by_fold - b.by_fold, tested / sum(f.train_size for f in folds))
+        share = tested / sum(fold.train_size for fold in folds)
+        found = over_folds(a.by_fold - b.by_fold, share)
         if found.error is not None or a.by_resample is None or b.by_resample is None:
             return found
         resampled = a.by_resample.mean(axis=0) - b.by_resample.mean(axis=0)
-        return over_graphs(found.mean, resampled, tested, (a.by_seed, b.by_seed))
+        return over_graphs(found.mean, resampled, tested, share, (a.by_seed, b.by_seed))
 
     @property
     def interval(self) -> tuple[float, float] | None:

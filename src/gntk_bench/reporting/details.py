@@ -7,7 +7,7 @@ import numpy as np
 
 from gntk_bench.reporting.grouping import group, seed_of
 from gntk_bench.reporting.run import Run, seconds_text
-from gntk_bench.reporting.settings import epochs, phrase, task_settings
+from gntk_bench.reporting.settings import UNLIMITED, epochs, phrase, task_settings
 from gntk_bench.reporting.summary import describe_job, study_rows
 from gntk_bench.reporting.table import Table
 from gntk_bench.results import Result, StudyResult
@@ -37,7 +37,7 @@ def budget_table(runs: Sequence[Run]) -> Table:
 
 def _allowed(result: Result) -> str:
     count, each = epochs(result), result.config["recipe"]["steps_per_epoch"]
-    text = phrase("epochs", count) if count else "until a plateau"
+    text = phrase("epochs", count) if count else UNLIMITED
     text += f" of {phrase('steps', each)}" if count and each else ""
     limits = (result.config["trainer"].get(key) for key in ("max_steps", "max_time"))
     cuts = (phrase("steps", x) if isinstance(x, int) else str(x) for x in limits if x and x != -1)

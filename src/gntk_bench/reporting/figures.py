@@ -72,9 +72,12 @@ def score_and_time(contests: Sequence[Contest]) -> Iterator[Plot]:
         runs = [run for contest in page for run in contest.runs]
         names = [_wrapped([run.model for run in contest.runs], 40) for contest in page]
         heights = [float(lines.sum()) + 0.4 for _, _, lines in names]
-        size = 10, 0.26 * sum(heights) + 0.78 * len(page)
+        size = 10, 0.26 * sum(heights) + 0.9 * len(page)
         figure = Figure(figsize=size, layout="constrained")
-        axes = figure.subplots(len(page), 2, squeeze=False, sharey="row", height_ratios=heights)
+        gaps = {"hspace": 0.15 / size[1] * len(page), "wspace": 0.05}
+        axes = figure.subplots(
+            len(page), 2, squeeze=False, sharey="row", height_ratios=heights, gridspec_kw=gaps
+        )
         for (left, right), contest, (labels, places, lines) in zip(axes, page, names, strict=True):
             _draw_scores(left, contest, places)
             _draw_times(right, contest, places, among=runs)
@@ -82,7 +85,7 @@ def score_and_time(contests: Sequence[Contest]) -> Iterator[Plot]:
             left.set_ylim(lines.sum() + 0.2, -0.2)
             for panel in (left, right):
                 panel.spines[["top", "right", "left"]].set_visible(False)
-                panel.tick_params(axis="y", length=0)
+                panel.tick_params(axis="y", length=0, pad=10)
                 panel.grid(axis="x", color="0.9")
         caption = f"{spread_note(runs)} Times leave out loading and compiling."
         if any(run.cached for run in runs):

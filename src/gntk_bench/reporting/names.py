@@ -24,12 +24,14 @@ class Name:
         data: the graphs, labels, folds and task, such as `mutag (3 folds)`.
         title: `data`, with the protocol if it was run under several. Verdicts go by this.
         model: the method and its settings, such as `gnn gin (3 epochs)`.
+        short: `model`, with only what tells it from its rivals on the same folds.
     """
 
     data: str
     protocol: str
     title: str
     model: str
+    short: str
 
 
 def source_name(params: Mapping[str, str], config: Mapping[str, Any]) -> str:
@@ -84,7 +86,9 @@ def name_sets(sets: list[list[Seeds]]) -> list[list[Name]]:
     named = []
     for some, (data, protocol) in zip(sets, places, strict=True):
         title = f"{data} under protocol {protocol}" if protocols[data] > 1 else data
-        named.append([Name(data, protocol, title, models[seeds[0].job]) for seeds in some])
+        short = _model_names([(seeds, (data, protocol)) for seeds in some])
+        jobs = [seeds[0].job for seeds in some]
+        named.append([Name(data, protocol, title, models[job], short[job]) for job in jobs])
     return named
 
 

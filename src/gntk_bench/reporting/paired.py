@@ -40,27 +40,32 @@ class Difference:
 def over_folds(differences: np.ndarray, test_over_train: float) -> Difference:
     """Nadeau and Bengio (2003): folds share training graphs, so the plain variance is too small.
 
-    `differences` is `[partitions, folds]`. A second partition tests the same graphs again, so it
-    tells more about the folds' variance, but does not divide it.
+    `differences` is `[partitions, folds]`. A second partition tests the same graphs again, so
+    however many there are, the variance stays above `test_over_train` of the folds' own.
     """
     (partitions, folds), mean = differences.shape, float(np.mean(differences))
     if folds < 2 or np.ptp(differences) <= _ROUNDING * np.abs(differences).max():
         return Difference(mean)
-    variance = (1 / folds + test_over_train) * np.var(differences, ddof=1)
+    variance = (1 / differences.size + test_over_train) * np.var(differences, ddof=1)
     return Difference(mean, float(np.sqrt(variance)), partitions * (folds - 1))
 
 
 def over_graphs(
-    mean: float, resampled: np.ndarray, graphs: int, by_seed: Sequence[Sequence[float]]
+    mean: float,
+    resampled: np.ndarray,
+    graphs: int,
+    test_over_train: float,
+    by_seed: Sequence[Sequence[float]],
 ) -> Difference:
     """A paired bootstrap: `resampled` is the difference on each resample of the test graphs.
 
+    Resamples leave the training set alone, so the variance gets the same allowance as one fold's.
     `by_seed` has each method's scores. Their spread adds to the error, with Welch's freedom.
     """
     known = resampled[~np.isnan(resampled)]  # a resample may lack a class
     if graphs < 2 or len(known) < 2 or np.ptp(known) <= _ROUNDING:
         return Difference(mean)
-    parts = [(np.var(known) * graphs / (graphs - 1), graphs - 1)]
+    parts = [((1 + test_over_train) * np.var(known) * graphs / (graphs - 1), graphs - 1)]
     parts += [(np.var(s, ddof=1) / len(s), len(s) - 1) for s in by_seed if len(s) > 1]
     variance = sum(part for part, _ in parts)
     freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)

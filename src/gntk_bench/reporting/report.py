@@ -32,9 +32,10 @@ def write_report(results: Sequence[Finished], folder: Path, remarks: Sequence[st
     main, further = _filled(_main_parts(found, studies)), _filled(_further_parts(found))
     pictures = _write_files([*main, *further], folder)
 
+    compared_first = sorted(found, key=lambda contest: len(contest.runs) == 1)
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
     page = templates.get_template("page.html").render(
-        verdicts=[(c.name.title, verdict.findings(c), verdict.doubts(c)) for c in found],
+        verdicts=[(c.name.title, verdict.findings(c), verdict.doubts(c)) for c in compared_first],
         main=main,
         further=further,
         pictures=pictures,

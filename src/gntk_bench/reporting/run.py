@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from gntk_bench.reporting.names import Name
 from gntk_bench.results import FoldResult, Result
 
 WARNED = "!"  # ASCII, which every terminal and LaTeX engine has
+_RESAMPLED: dict[tuple[str, int, bytes], np.ndarray] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,10 @@ class Run:
     @property
     def model(self) -> str:
         return self.name.model
+
+    @property
+    def short(self) -> str:
+        return self.name.short
 
     @property
     def method(self) -> str:
@@ -89,7 +95,7 @@ class Run:
         if metric in RANKING_METRICS and any(r.folds[0].scores is None for r in results):
             return None
         values = [
-            [resampled(metric, *_arrays(fold, r), seed=k) for k, fold in enumerate(_partition(r))]
+            [_resampled(metric, *_arrays(fold, r), seed=k) for k, fold in enumerate(_partition(r))]
             for r in results
         ]
         return self.unit * np.mean(values, axis=1)
@@ -181,7 +187,7 @@ class Run:
     def as_constant(self) -> "Run":
         """What `method=constant` scores on these folds, as far as their labels tell."""
         results = [_constant(same[0]) for same in group(self.results, draw_of).values()]
-        return Run(replace(self.name, model="constant"), results)
+        return Run(replace(self.name, model="constant", short="constant"), results)
 
 
 def seconds_text(seconds: float) -> str:
@@ -205,6 +211,14 @@ def _arrays(fold: FoldResult, result: Result) -> tuple[np.ndarray, np.ndarray]:
     if fold.scores is not None:
         return targets, np.array(fold.scores)
     return targets, np.eye(len(classes))[[places[guess] for guess in fold.predictions]]
+
+
+def _resampled(metric: str, targets: np.ndarray, scores: np.ndarray, seed: int) -> np.ndarray:
+    """Kept, since the terminal, the report and the dashboard each ask, and ranking is slow."""
+    key = metric, seed, sha256(targets.tobytes() + scores.tobytes()).digest()
+    if key not in _RESAMPLED:
+        _RESAMPLED[key] = resampled(metric, targets, scores, seed)
+    return _RESAMPLED[key]
 
 
 def _constant(result: Result) -> Result:

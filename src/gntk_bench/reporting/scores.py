@@ -54,7 +54,8 @@ def _score_caption(contests: list[Contest], runs: list[Run]) -> str:
             published(run.result) for run in runs
         ),
     }
-    return " ".join([*(text for text, holds in sentences.items() if holds), *warning_lines(runs)])
+    caption = " ".join(text for text, holds in sentences.items() if holds)
+    return "\n".join([*warning_lines(runs), caption])
 
 
 def unbalanced_table(contests: Sequence[Contest]) -> Table:
@@ -153,10 +154,10 @@ def _paired_row(contest: Contest, pair: Pair) -> list[str]:
         "selected on test": a.result.selected_on_test,
         "times from different hardware": not pair.is_on_one_machine,
         "a time includes a cached kernel": a.cached or b.cached,
-        **{f"{run.model}: {warning}": True for run in (a, b) for warning in run.warnings},
+        **{f"{run.short}: {warning}": True for run in (a, b) for warning in run.warnings},
     }
     return [
-        *(contest.name.title, a.model, b.model, a.number(a.score), b.number(b.score)),
+        *(contest.name.title, a.short, b.short, a.number(a.score), b.number(b.score)),
         *(a.number(pair.difference.mean, "+"), *ends, "" if p is None else f"{p:.2g}"),
         standing if contest.is_clear(pair) else "not clearly different",
         speed,

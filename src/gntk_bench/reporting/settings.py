@@ -11,6 +11,7 @@ Words = dict[str, str]
 
 #: Settings that leave a model the same one, on other data or under another protocol.
 INCIDENTAL = ("version", "threads", "device", "cache", "classifier.count", "protocol.")
+UNLIMITED = "until a plateau"
 
 _GROUPS_BEHIND = {"search": ("search", "arch"), "kernel_options": ("classifier",)}
 _FOLD_KEYS = ("split", "folds", "repeats", "groups", "file")
@@ -97,7 +98,7 @@ def model_settings(result: Result) -> Words:
         found["architectures"] = prod(len(x) for k, x in searched.items() if k in config["arch"])
     if "recipe" in reads:
         found["recipes"] = prod(len(x) for k, x in searched.items() if k in config["recipe"])
-        found["epochs"] = searched.get("epochs") or epochs(result) or "until a plateau"
+        found["epochs"] = searched.get("epochs") or epochs(result)
     groups = ["method", *(g for name in reads for g in _GROUPS_BEHIND.get(name, (name,)))]
     found |= flatten({name: config[name] for name in (*groups, "threads") if name in config})
     for key in searched:
@@ -109,7 +110,8 @@ def model_settings(result: Result) -> Words:
         found["protocol.scalings"] = config["protocol"]["scalings"]
     if config["protocol"].get("race") is False:
         found["protocol.race"] = False
-    return in_words(found | {"device": result.provenance["device"]})
+    words = in_words(found | {"device": result.provenance["device"]})
+    return words if "recipe" not in reads else {"epochs": UNLIMITED} | words
 
 
 def protocol_settings(result: Result) -> Words:

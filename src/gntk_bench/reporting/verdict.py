@@ -32,9 +32,9 @@ def findings(contest: Contest) -> list[str]:
     """The first sentence is the answer."""
     leader = contest.leader
     if len(contest.runs) == 1:
-        return [f"Only {leader.model} ran on these folds, and it scores {_score(leader)}."]
+        return [f"Only {leader.short} ran on these folds, and it scores {_score(leader)}."]
     main, *matched = _discussed(contest)
-    sentences = [*_headline(contest, main), _others(contest, main), _speed(main)]
+    sentences = [*_headline(contest, main), _speed(main), _others(contest, main)]
     for pair in matched:
         sentences += [_network_or_kernel(contest, pair), _speed(pair)]
     return [sentence for sentence in sentences if sentence]
@@ -44,6 +44,7 @@ def doubts(contest: Contest) -> list[str]:
     """Whatever undermines the findings."""
     pairs = _discussed(contest)
     runs = list(dict.fromkeys(run for pair in pairs for run in (pair.first, pair.second)))
+    runs = runs or contest.runs
     sentences = [*_against_constant(contest), *_training(contest)]
     if contest.leader.result.selected_on_test:
         sentences.append(
@@ -52,14 +53,14 @@ def doubts(contest: Contest) -> list[str]:
         )
     sentences += filter(None, map(_unequal_searches, pairs))
     sentences += [
-        f"The score of {run.model} is an approximation's, and the exact kernel's may differ."
-        for run in runs or contest.runs
+        f"The score of {run.short} is an approximation's, and the exact kernel's may differ."
+        for run in runs
         if landmarks(run.result)
     ]
     folds = len(contest.leader.partition)
     if contest.tied and folds < _FEW_FOLDS and contest.leader.result.config["protocol"]["folds"]:
         sentences.append(f"With {folds} folds only a wide gap is clear: raise protocol.folds.")
-    return [*sentences, *_imbalance(contest, runs or contest.runs)]
+    return [*sentences, *_imbalance(contest, runs[:2])]
 
 
 def speed_ratio(pair: Pair) -> tuple[Run, str] | None:
@@ -88,10 +89,10 @@ def _headline(contest: Contest, pair: Pair) -> list[str]:
     scores = f"{_score(a)} against {_score(b, named=False)}"
     if a.method == "constant":
         answer = "No method does better than constant, which ignores the graphs."
-        return [answer, f"It scores {scores} for {b.model}."]
+        return [answer, f"It scores {scores} for {b.short}."]
     if contest.is_clear(pair):
-        return [f"{a.model} leads.", f"It scores {scores} for {b.model}, {_gap(pair)}."]
-    answer = f"There is no clear difference between {a.model} and {b.model}."
+        return [f"{a.short} leads.", f"It scores {scores} for {b.short}, {_gap(pair)}."]
+    answer = f"There is no clear difference between {a.short} and {b.short}."
     return [answer, f"They score {_score(a)} and {_score(b, named=False)}, {_gap(pair)}."]
 
 
@@ -108,10 +109,10 @@ def _network_or_kernel(contest: Contest, pair: Pair) -> str:
     a, b = pair.first, pair.second
     scores = f"{_score(a, named=False)} against {_score(b, named=False)}, {_gap(pair)}"
     if contest.is_clear(pair):
-        return f"Of the network and its kernel, {a.model} is ahead of {b.model}: {scores}."
+        return f"Of the network and its kernel, {a.short} is ahead of {b.short}: {scores}."
     chance = ", which could be chance among several such pairs" * pair.excludes_zero
     return (
-        f"Of the network and its kernel, {a.model} is not clearly ahead of {b.model}: "
+        f"Of the network and its kernel, {a.short} is not clearly ahead of {b.short}: "
         f"{scores}{chance}."
     )
 
@@ -139,7 +140,7 @@ def _speed(pair: Pair) -> str | None:
     unlike = "" if pair.is_on_one_machine else ", but on different hardware"
     if (ratio := speed_ratio(pair)) is None:
         return f"They take about as long ({slow}){unlike}."
-    return f"{ratio[0].model} is {ratio[1]} times as fast ({fast} against {slow}){unlike}."
+    return f"{ratio[0].short} is {ratio[1]} times as fast ({fast} against {slow}){unlike}."
 
 
 def _against_constant(contest: Contest) -> Iterator[str]:
@@ -149,11 +150,12 @@ def _against_constant(contest: Contest) -> Iterator[str]:
     ran = next((pair for pair in contest.challenges if pair.second.method == "constant"), None)
     pair = ran or Pair(leader, leader.as_constant())
     ahead = leader.merit > pair.second.merit + 1e-9
-    if ahead and (contest.is_clear(pair) if ran else pair.excludes_zero):
+    clear = contest.is_clear(pair) if ran else pair.excludes_zero
+    if ahead and (clear or pair.interval is None):
         return
     guess = "the commonest class" if leader.has_classes else "the mean"
     yield (
-        f"{leader.model} is {'not clearly' if ahead else 'no'} better than a constant: always "
+        f"{leader.short} is {'not clearly' if ahead else 'no'} better than a constant: always "
         f"predicting {guess} scores {_score(pair.second, named=False)}."
     )
 
@@ -178,8 +180,8 @@ def _unequal_searches(pair: Pair) -> str | None:
     if not unequal or narrow.method == "constant":
         return None
     return (
-        f"The searches were unequal: {wide.model} tried {_tried(wide):,} configurations, and "
-        f"{narrow.model} {_tried(narrow):,}."
+        f"The searches were unequal: {wide.short} tried {_tried(wide):,} configurations, and "
+        f"{narrow.short} {_tried(narrow):,}."
     )
 
 
@@ -190,15 +192,17 @@ def _tried(run: Run) -> int:
     return len({str([item for item in f.items() if item[0] not in outcomes]) for f in families})
 
 
-def _imbalance(contest: Contest, runs: list[Run]) -> Iterator[str]:
+def _imbalance(contest: Contest, runs: Sequence[Run]) -> Iterator[str]:
     if not contest.is_unbalanced or contest.leader.result.metric != "accuracy":
         return
-    parts = []
-    for metric in FOR_UNBALANCED:
-        if known := [f"{text}% for {r.model}" for r in runs if (text := r.mean_text(metric))]:
-            parts.append(f"{metric_name(metric)} is {_joined(known)}")
-    share = f"{contest.class_shares[0]:.0%} of the graphs in the commonest"
-    yield f"The classes are unbalanced, with {share}{': ' * bool(parts)}{'; '.join(parts)}."
+    known = [metric for metric in FOR_UNBALANCED if all(run.mean_text(metric) for run in runs)]
+    parts = [
+        f"{metric_name(metric)} {' against '.join(f'{run.mean_text(metric)}%' for run in runs)}"
+        for metric in known
+    ]
+    text = f"The classes are unbalanced ({contest.class_shares[0]:.0%} of the graphs are in one)"
+    whose = " against ".join(run.short for run in runs)
+    yield f"{text}; {whose} has {_joined(parts)}." if parts else f"{text}."
 
 
 def _score(run: Run, named: bool = True) -> str:
@@ -207,7 +211,7 @@ def _score(run: Run, named: bool = True) -> str:
 
 
 def _listed(runs: Sequence[Run]) -> str:
-    names = [run.model for run in runs]
+    names = [run.short for run in runs]
     if len(names) > _MOST_NAMED + 1:
         names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} others"]
     return _joined(names)
