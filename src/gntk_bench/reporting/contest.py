@@ -4,10 +4,11 @@ The verdict, the marks in the tables and the paired tables all take their answer
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -144,5 +145,5 @@ def _is_small(p: float | None) -> bool:
     return p is not None and p < 1 - LEVEL
 
 
-def _architectures(config: dict) -> dict:
+def _architectures(config: Mapping[str, Any]) -> dict[str, Any]:
     return {key: config["search"].get(key, value) for key, value in config["arch"].items()}

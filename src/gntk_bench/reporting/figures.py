@@ -23,10 +23,8 @@ _LABEL_COLUMNS = 70
 _ABLATED = ("blocks", "jumping_knowledge", "mlp_layers")
 _FILLS = ("full", "none", "left", "bottom", "right", "top")
 _OWN_STAGES = ("cached", "kernel", "select", "fit", "predict")
-_TIME_TICKS = {
-    **{0.01: "0.01 s", 0.1: "0.1 s", 1: "1 s", 10: "10 s", 60: "1 min", 600: "10 min"},
-    **{3600: "1 h", 36_000: "10 h", 360_000: "100 h"},
-}
+_TIME_TICKS = {0.01: "0.01 s", 0.1: "0.1 s", 1: "1 s", 10: "10 s", 60: "1 min", 600: "10 min"}
+_TIME_TICKS |= {3600: "1 h", 36_000: "10 h", 360_000: "100 h"}
 
 
 @dataclass(frozen=True)

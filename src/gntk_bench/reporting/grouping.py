@@ -42,7 +42,7 @@ def comparable(results: Sequence[Result]) -> list[list[Seeds]]:
 
     Seeds that draw other folds are pooled only if the same models ran under each of them.
     """
-    found = []
+    found: list[list[Seeds]] = []
     for alike in group(distinct_jobs(results), _scheme).values():
         # Where one seed gave two draws, a file was edited between the runs.
         edited = len({(seed_of(r), draw_of(r)) for r in alike}) > len(set(map(seed_of, alike)))

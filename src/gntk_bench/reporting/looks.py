@@ -1,5 +1,6 @@
 """Each method's colour and marker, the same in every figure."""
 
+from typing import Any
 from zlib import crc32
 
 # Okabe and Ito's colours, and four of Paul Tol's: both sets are made for colour-blind readers.
@@ -32,7 +33,7 @@ _SPARE_COLOURS = (_GREEN, _PURPLE, _SKY, _INDIGO, _WINE, _OLIVE)
 _SPARE_MARKERS = ("x", "+", "1", "2", "3", "4", (5, 2, 0))
 
 
-def look(method: str) -> dict[str, object]:
+def look(method: str) -> dict[str, Any]:
     """Matplotlib's `color` and `marker`. Any other method's follow from its name alone."""
     number = crc32(method.encode())
     spare = (

@@ -29,15 +29,15 @@ def verdicts(results: Sequence[Result]) -> dict[str, str]:
 
 
 def findings(contest: Contest) -> list[str]:
-    """The first sentence is the answer."""
+    """Short paragraphs, of which the first is the answer."""
     leader = contest.leader
     if len(contest.runs) == 1:
         return [f"Only {leader.short} ran on these folds, and it scores {_score(leader)}."]
     main, *matched = _discussed(contest)
-    sentences = [*_headline(contest, main), _speed(main), _others(contest, main)]
-    for pair in matched:
-        sentences += [_network_or_kernel(contest, pair), _speed(pair)]
-    return [sentence for sentence in sentences if sentence]
+    answer, evidence = _headline(contest, main)
+    paragraphs = [[answer], [evidence, _speed(main), _others(contest, main)]]
+    paragraphs += [[_network_or_kernel(contest, pair), _speed(pair)] for pair in matched]
+    return [" ".join(filter(None, sentences)) for sentences in paragraphs]
 
 
 def doubts(contest: Contest) -> list[str]:
@@ -202,7 +202,7 @@ def _imbalance(contest: Contest, runs: Sequence[Run]) -> Iterator[str]:
     ]
     text = f"The classes are unbalanced ({contest.class_shares[0]:.0%} of the graphs are in one)"
     whose = " against ".join(run.short for run in runs)
-    yield f"{text}; {whose} has {_joined(parts)}." if parts else f"{text}."
+    yield f"{text}. For {whose}: {_joined(parts)}." if parts else f"{text}."
 
 
 def _score(run: Run, named: bool = True) -> str:
