@@ -71,6 +71,13 @@ def test_a_setting_that_is_not_read_makes_no_other_model():
     assert [name.model for name in names(results)] == ["gntk gin"] * 2
 
 
+def test_a_seed_from_the_release_pools_with_one_from_today():
+    released, new = (made("gnn", 0.9, seed=k, settings={"recipe": "short"}) for k in (0, 1))
+    del released.config["recipe"]["weight_decay"], released.config["protocol"]["race"]
+    (contest,) = contests([released, new])
+    assert [run.results for run in contest.runs] == [[released, new]]
+
+
 def test_a_verdicts_names_leave_out_what_only_other_data_sets_need():
     elsewhere = made("gntk", 0.9, 1 - LABELS, settings={"arch.blocks": 1}, params={"dataset": "x"})
     name, _ = names([made("gntk", 0.9), elsewhere])

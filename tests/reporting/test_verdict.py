@@ -168,7 +168,7 @@ def test_seeds_that_draw_their_own_folds_are_paired_seed_by_seed():
     ],
 )
 def test_what_undermines_a_verdict_is_in_it(fields, words):
-    kernel = made("gntk", 0.9, families=[{"scaling": name, "score": 1} for name in "ab"])
+    kernel = made("gntk", 0.9, families=[{"scaling": k, "score": 1, "folds": k} for k in (3, 7)])
     assert verdict(kernel, made("gnn", 0.6)).endswith("They take about as long (1.0 s).")
     assert words in verdict(kernel, made("gnn", 0.6, **fields))
 

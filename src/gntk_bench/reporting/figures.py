@@ -15,7 +15,7 @@ from gntk_bench.reporting.contest import Contest
 from gntk_bench.reporting.grouping import group, seed_of
 from gntk_bench.reporting.looks import look
 from gntk_bench.reporting.run import Run, seconds_text
-from gntk_bench.reporting.settings import metric_name, noun, phrase
+from gntk_bench.reporting.settings import configuration, metric_name, noun, phrase
 from gntk_bench.reporting.summary import spread_note
 
 _ROWS_A_FIGURE = 45
@@ -163,7 +163,7 @@ def ablations(runs: Sequence[Run]) -> Iterator[Plot]:
     searched = [run for run in runs if {*_ABLATED, "aggregate"} <= run.result.families[0].keys()]
     for number, run in enumerate(searched, start=1):
         best, families = max if run.has_classes else min, run.result.families
-        alike = group((f for f in families if f["score"] is not None), _architecture).values()
+        alike = group((f for f in families if f["score"] is not None), configuration).values()
         dots = [best(scalings, key=lambda family: family["score"]) for scalings in alike]
         rules = group(dots, lambda dot: phrase("aggregate", dot["aggregate"]))
         figure, marks = Figure(figsize=(10, 3.4), layout="constrained"), {}
@@ -187,10 +187,9 @@ def ablations(runs: Sequence[Run]) -> Iterator[Plot]:
             f"Each dot is one architecture, at the scaling and step with the best {kind} score"
         )
         caption += f", under seed {seed_of(run.result)}." if len(run.results) > 1 else "."
-        if any(family.get("dropped") for family in families):
-            caption += " Those that were dropped early are missing: protocol.race=false keeps them."
+        if run.result.dropped:
+            caption += (
+                " Racing dropped some, and scored the others only in the folds that kept them: "
+                "protocol.race=false scores them all alike."
+            )
         yield Plot(f"architectures-{number}", f"Architectures on {run.name.title}", caption, figure)
-
-
-def _architecture(family: dict) -> str:
-    return str({key: value for key, value in family.items() if key not in ("scaling", "score")})

@@ -1,10 +1,12 @@
 """A result's settings in words, by key: whatever may tell it from another."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from math import prod
 from pathlib import PurePath
 from typing import Any
 
+from gntk_bench.networks.recipe import Recipe
 from gntk_bench.results import Finished, Result
 
 Words = dict[str, str]
@@ -29,6 +31,7 @@ _NOUNS = {
     "protocol.race": "racing",
     "protocol.file": "folds from",
     "protocol.groups": "grouped by",
+    "backend.name": "back end",
     "device": "on",
 }
 _METRICS = {"roc_auc": "ROC-AUC", "rmse": "RMSE", "mae": "MAE"}
@@ -72,8 +75,9 @@ def value_text(value: Any) -> str:
 
 
 def in_words(settings: Mapping[str, Any]) -> Words:
-    """What is null has no words, like a key that an older result lacks."""
-    return {key: phrase(key, value) for key, value in settings.items() if value is not None}
+    """What is null or `auto` has no words, like a key that an older result lacks."""
+    given = {key: value for key, value in settings.items() if value not in (None, "auto")}
+    return {key: phrase(key, value) for key, value in given.items()}
 
 
 def without(settings: Mapping[str, Any], prefixes: tuple[str, ...]) -> dict[str, Any]:
@@ -90,9 +94,17 @@ def epochs(result: Result) -> int | None:
     return result.config["trainer"].get("max_epochs") or result.config["recipe"]["epochs"]
 
 
+def configuration(family: Mapping[str, Any]) -> str:
+    """A family's architecture and recipe: neither its scaling nor how it fared."""
+    return str(
+        {k: v for k, v in family.items() if k not in ("scaling", "score", "dropped", "folds")}
+    )
+
+
 def model_settings(result: Result) -> Words:
     """Those that the method read, the most telling first. The seed is not among them."""
     config, reads, searched = result.config, result.reads, result.config["search"]
+    config = dict(config) | {"recipe": asdict(Recipe()) | config["recipe"]}  # as the release's ran
     found: dict[str, Any] = {"landmarks": landmarks(result)}
     if "search" in reads:
         found["architectures"] = prod(len(x) for k, x in searched.items() if k in config["arch"])

@@ -6,7 +6,7 @@ from gntk_bench.reporting.contest import FOR_UNBALANCED, Contest, Pair, contests
 from gntk_bench.reporting.grouping import group
 from gntk_bench.reporting.paired import LEVEL
 from gntk_bench.reporting.run import Run, seconds_text
-from gntk_bench.reporting.settings import landmarks, metric_name
+from gntk_bench.reporting.settings import configuration, landmarks, metric_name
 from gntk_bench.results import Result
 
 _SAME_SPEED = 1.2  # wall-clock varies by this much from run to run
@@ -187,9 +187,7 @@ def _unequal_searches(pair: Pair) -> str | None:
 
 def _tried(run: Run) -> int:
     """Architectures and recipes. A kernel's scaling and C, like an epoch, are always chosen."""
-    outcomes = ("scaling", "score", "dropped")
-    families = run.result.families
-    return len({str([item for item in f.items() if item[0] not in outcomes]) for f in families})
+    return len(set(map(configuration, run.result.families)))
 
 
 def _imbalance(contest: Contest, runs: Sequence[Run]) -> Iterator[str]:
