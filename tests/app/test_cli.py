@@ -22,7 +22,9 @@ def test_a_sweep_ends_with_one_side_by_side_table(sweep):
     assert re.search(r"gnn accuracy +gnn seconds +gntk accuracy +gntk seconds", sweep.out)
     for result in sweep.results:
         (row,) = re.findall(f"motifs +{result['params']['arch']} .*", sweep.out)
-        assert f"{100 * result['metrics']['accuracy']:.1f} ± " in row
+        mean, spread = (100 * result["metrics"][key] for key in ("accuracy", "accuracy_std"))
+        assert f"{mean:.1f}" + f" ± {spread:.1f}" * (spread >= 0.05) in row
+    assert "± 0.0" not in sweep.out
     assert re.search(r"jk .*\(\+\d+\.\d cached\)", sweep.out)  # it shares gcn's pass
 
 
@@ -67,7 +69,7 @@ def test_mlflow_mirrors_each_job_under_one_parent(sweep):
 def test_a_network_that_has_not_converged_says_so_everywhere(sweep):
     advice = "not converged: raise recipe.epochs"
     assert sweep.err.count(advice) == 3
-    assert re.search(r"gin +nested +[\d.]+ ± [\d.]+! ", sweep.out)
+    assert re.search(r"gin +nested +[\d.]+( ± [\d.]+)?! ", sweep.out)
     assert f"! gnn gin on motifs: {advice}." in sweep.out
     network, kernel = (run.data for run in sweep.runs[1:3])
     assert (network.metrics["converged"], network.metrics["steps"]) == (0, 6)
