@@ -10,6 +10,7 @@ from scipy import stats
 from gntk_bench import compare
 from gntk_bench.errors import InputError
 from gntk_bench.reporting.contest import contests
+from gntk_bench.reporting.report import write_report
 from gntk_bench.reporting.summary import closing_tables, describe
 from gntk_bench.reporting.verdict import verdicts
 from gntk_bench.results import CacheUse, result_from
@@ -69,6 +70,14 @@ def test_among_many_the_network_is_still_set_against_its_kernel():
     assert text.startswith("There is no clear difference between blend and wl_oa.")
     assert "wl is not clearly behind either." in text
     assert "gntk gin is ahead of gnn gin: 80.0% against 55.0%" in text
+
+
+def test_a_method_that_is_clearly_behind_a_tied_one_is_not_tied():
+    network = guesses(LABELS, 0.85, 0)
+    kernel = np.where(np.arange(200)[:, None] < 20, np.eye(2)[1 - LABELS], network)
+    (contest,) = contests([made("blend", 0.86), made("gnn", network), made("gntk", kernel)])
+    assert not any(map(contest.is_clear, contest.challenges))
+    assert [run.method for run in contest.tied] == ["gnn"]
 
 
 def test_one_split_gets_a_paired_bootstrap():
@@ -241,6 +250,16 @@ def test_compare_shows_its_verdict_and_keeps_the_scores_that_one_split_needs(tmp
     assert [name for name in found.table if name.endswith("_std")] == ["roc_auc_std"]
     with pytest.raises(InputError, match="roc_auc is undefined"):
         compare(SMILES, ["wl"], labels=[0, 1] * 5 + [0] * 6, **options)
+
+
+def test_a_real_blend_and_constant_reach_the_verdict_and_the_report(tmp_path):
+    methods, options = ["blend", "gntk", "constant"], {"folds": 2, "settings": {"landmarks": 6}}
+    found = compare(SMILES, methods, labels=[len(smiles) + 0.5 for smiles in SMILES], **options)
+    assert "gntk gin (6 landmarks)" in found.verdict
+    assert "constant (" not in found.verdict
+    assert "unequal" not in found.verdict
+    write_report(list(found.results.values()), tmp_path)
+    assert "blend (6 landmarks)" in (tmp_path / "tables/blends.csv").read_text()
 
 
 def test_the_verdict_needs_no_heavy_library():

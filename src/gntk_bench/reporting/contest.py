@@ -99,8 +99,9 @@ class Contest:
 
     @property
     def tied(self) -> list[Run]:
-        """Those that are not clearly behind the leader."""
-        return [pair.second for pair in self.challenges if not self.is_clear(pair)]
+        """The others that could be the best: they are not clearly behind any run."""
+        behind = {pair.second for pair in self.pairs if self.is_clear(pair)}
+        return [run for run in self.runs[1:] if run not in behind]
 
     @property
     def class_shares(self) -> list[float]:

@@ -160,7 +160,8 @@ def time_by_stage(runs: Sequence[Run]) -> Iterator[Plot]:
 
 def ablations(runs: Sequence[Run]) -> Iterator[Plot]:
     """Du et al.'s Figures 2 and 3, for each run that searched those fields and the rule."""
-    searched = [run for run in runs if {*_ABLATED, "aggregate"} <= run.result.families[0].keys()]
+    fields = {*_ABLATED, "aggregate"}
+    searched = [run for run in runs if any(fields <= f.keys() for f in run.result.families)]
     for number, run in enumerate(searched, start=1):
         best, families = max if run.has_classes else min, run.result.families
         alike = group((f for f in families if f["score"] is not None), configuration).values()

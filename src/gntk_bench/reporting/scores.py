@@ -41,7 +41,7 @@ def _marked(contest: Contest, run: Run) -> str:
 def _score_caption(contests: list[Contest], runs: list[Run]) -> str:
     on_test = runs[0].result.selected_on_test
     sentences = {
-        "Bold is the best score, and italic is tied with it: not clearly behind.": any(
+        "Bold is the best score, and italic is tied with it: not clearly behind any other.": any(
             len(contest.runs) > 1 for contest in contests
         ),
         spread_note(runs): True,

@@ -14,6 +14,7 @@ _SHORTEST = 0.01  # seconds; a ratio to anything less is noise
 _LOPSIDED = 10  # times as many settings, between methods whose settings are not alike
 _MOST_NAMED = 3
 _FEW_FOLDS = 5
+_CHANCE = ", which could be chance among this many comparisons"
 
 
 def verdicts(results: Sequence[Result]) -> dict[str, str]:
@@ -77,8 +78,9 @@ def _discussed(contest: Contest) -> list[Pair]:
     """The leader with its closest rival; then the best network with its kernel, if not those."""
     if not contest.challenges:
         return []
-    close = (p for p in contest.challenges if not (p.excludes_zero or contest.is_clear(p)))
-    main = next(close, contest.challenges[0])
+    tied = contest.tied
+    close = [pair for pair in contest.challenges if pair.second in tied]
+    main = min(close, key=lambda pair: pair.excludes_zero, default=contest.challenges[0])
     matched = (pair for pair in contest.pairs if pair.is_matched)
     best = next((p for p in matched if {p.first.method, p.second.method} == {"gnn", "gntk"}), main)
     return [main] if best is main else [main, best]
@@ -93,7 +95,8 @@ def _headline(contest: Contest, pair: Pair) -> list[str]:
     if contest.is_clear(pair):
         return [f"{a.short} leads.", f"It scores {scores} for {b.short}, {_gap(pair)}."]
     answer = f"There is no clear difference between {a.short} and {b.short}."
-    return [answer, f"They score {_score(a)} and {_score(b, named=False)}, {_gap(pair)}."]
+    scores = f"{_score(a)} and {_score(b, named=False)}"
+    return [answer, f"They score {scores}, {_gap(pair)}{_CHANCE * pair.excludes_zero}."]
 
 
 def _others(contest: Contest, main: Pair) -> str | None:
@@ -110,10 +113,9 @@ def _network_or_kernel(contest: Contest, pair: Pair) -> str:
     scores = f"{_score(a, named=False)} against {_score(b, named=False)}, {_gap(pair)}"
     if contest.is_clear(pair):
         return f"Of the network and its kernel, {a.short} is ahead of {b.short}: {scores}."
-    chance = ", which could be chance among several such pairs" * pair.excludes_zero
     return (
         f"Of the network and its kernel, {a.short} is not clearly ahead of {b.short}: "
-        f"{scores}{chance}."
+        f"{scores}{_CHANCE * pair.excludes_zero}."
     )
 
 
@@ -187,7 +189,7 @@ def _unequal_searches(pair: Pair) -> str | None:
 
 def _tried(run: Run) -> int:
     """Architectures and recipes. A kernel's scaling and C, like an epoch, are always chosen."""
-    return len(set(map(configuration, run.result.families)))
+    return len(set(map(configuration, run.result.families))) or 1  # a blend lists none
 
 
 def _imbalance(contest: Contest, runs: Sequence[Run]) -> Iterator[str]:
