@@ -19,7 +19,7 @@ def budget_table(runs: Sequence[Run]) -> Table:
     rows = [
         [
             *_which(run),
-            f"{count:,}" if (count := max(r.candidates for r in run.results)) else "",
+            f"{max(result.candidates for result in run.results):,}",
             _allowed(run.result) if "recipe" in run.result.reads else "",
             f"{steps:,}" if (steps := max(r.steps or 0 for r in run.results)) else "",
             "; ".join(dict.fromkeys(text for r in run.results for text in _remarks(r))),

@@ -8,7 +8,7 @@ _BLUE, _VERMILION, _GREEN, _ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 _SKY, _PURPLE, _BLACK = "#56B4E9", "#CC79A7", "#000000"
 _INDIGO, _WINE, _OLIVE, _GREY = "#332288", "#882255", "#999933", "#888888"
 
-# There are more methods than safe colours, so the marker alone tells any two apart.
+# There are more methods than safe colours, so those that share one differ in their marker.
 _LOOKS: dict[str, tuple[str, str | tuple[int, int, int]]] = {
     "gntk": (_BLUE, "o"),
     "gnn": (_VERMILION, "s"),

@@ -148,7 +148,9 @@ def _paired_row(contest: Contest, pair: Pair) -> list[str]:
     ends = [a.number(end, "+") for end in pair.interval] if pair.interval else ["", ""]
     standing = "better" if a.merit > b.merit else "worse"
     speed = "about the same"
-    if ratio := speed_ratio(pair):
+    if "constant" in (a.method, b.method):
+        speed = ""
+    elif ratio := speed_ratio(pair):
         speed = f"{ratio[1]} times as {'fast' if ratio[0] is a else 'slow'}"
     caveats = {
         "selected on test": a.result.selected_on_test,
