@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
-from tqdm import tqdm
 
 from gntk_bench.fingerprints import fingerprint
 from gntk_bench.kernels.backends.base import Backend, Tile
 from gntk_bench.kernels.engine import tiling
 from gntk_bench.kernels.engine.panels import Panels
 from gntk_bench.kernels.engine.tile_log import TileLog
+from gntk_bench.progress import Meter
 from gntk_bench.threads import map_in_threads
 
 
@@ -81,10 +81,11 @@ class TiledMatrix:
             place(number, read)
             return number, read
 
-        done = map_in_threads(compute, numbers, self.backend.workers)
-        yield from tqdm(
-            done, "kernel", len(numbers), leave=False, unit="tile", disable=not progress
-        )
+        costs = {number: tiling.cost(self.tiles[number], rows, cols) for number in numbers}
+        with Meter("computing the kernel", sum(costs.values()), bar=progress) as meter:
+            for number, read in map_in_threads(compute, numbers, self.backend.workers):
+                meter.update(costs[number])
+                yield number, read
 
     def _spans(self, tile: Tile) -> tuple[slice, slice]:
         down, across = self.rows.pieces(tile.rows), self.cols.pieces(tile.cols)

@@ -14,6 +14,7 @@ from gntk_bench.methods.training.scoring import Model, Scorer
 from gntk_bench.methods.training.trainee import Trainee
 from gntk_bench.methods.training.trainer import TrainerSettings
 from gntk_bench.networks.recipe import Recipe
+from gntk_bench.progress import report_epoch
 
 _BURST = 25
 
@@ -163,6 +164,12 @@ class TrainingModule(pl.LightningModule):
             curves, diverged = self._trainees[0].curves, self._trainees[0].diverged
             self.log_dict({name: np.nan if diverged else x[-1] for name, x in curves.items()})
 
+        report_epoch(
+            self.current_epoch + 1,
+            max(trainee.last_epoch for trainee in self._trainees),
+            networks=len(self._trainees),
+            may_stop=self.schedule.stops_early,
+        )
         too_soon = self.current_epoch + 1 < (trainer.min_epochs or 0)
         too_soon |= self.global_step < (trainer.min_steps or 0)
         going = {k: x for k, x in self.active.items() if not x.finished(patient=too_soon)}
