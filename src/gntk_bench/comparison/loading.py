@@ -18,6 +18,15 @@ from gntk_bench.results import DataSummary, SplitDataSummary
 
 log = logging.getLogger(__name__)
 
+_HOW_SPLIT = {
+    "stratified": "drawn with the classes in proportion",
+    "shuffled": "drawn at random",
+    "grouped": "drawn with each group kept whole",
+    "scaffold": "drawn with each scaffold kept whole",
+    "published": "as published",
+    "errica": "as published by Errica et al.",
+}
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -103,6 +112,11 @@ def _describe(graphs: GraphSet, labels: Labels | None) -> str:
     count = f"{len(graphs):,} graphs"
     if labels is None:
         return count
-    classes, splits = labels.task.classes, labels.splits
-    goal = "regression" if classes is None else f"{len(classes)} classes"
-    return f"{count}, {goal}, {len(splits.folds)} {splits.kind} folds"
+    classes, folds = labels.task.classes, labels.splits.folds
+    goal = "each with a number to predict" if classes is None else f"in {len(classes)} classes"
+    parts = f"{len(folds)} folds"
+    if len(folds) == 1:
+        parts = (
+            f"one split, of {len(folds[0].train):,} to train on and {len(folds[0].test):,} to test"
+        )
+    return f"{count}, {goal}; {parts}, {_HOW_SPLIT.get(labels.splits.kind, 'as given')}"

@@ -18,6 +18,7 @@ from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.records import Outcome, Tally
 from gntk_bench.evaluation.tasks import RANKING_METRICS
 from gntk_bench.notes import Note
+from gntk_bench.progress import rough_time
 from gntk_bench.results import CacheUse, Finished, FoldResult, Header, Result, StudyResult
 from gntk_bench.saved.prediction import SavedModel
 from gntk_bench.studies.study import Study
@@ -27,7 +28,7 @@ console = logging.getLogger(__name__)
 
 def run_shard(job: Job, data: Loaded) -> bool:
     """Do this job's shard. Returns whether no other shard is missing."""
-    console.info("  computing shard %s of %s", job.shard.index, job.shard.count)
+    console.info("  computing share %s of %s of the kernel", job.shard.index + 1, job.shard.count)
     return job.method.prepare_shard(data.graphs.without_labels(), job.shard.index, job.shard.count)
 
 
@@ -44,7 +45,8 @@ def run(
     assert data.labels is not None
 
     evaluator, resumed = _prepare(job, data, data.labels, log, checkpoint)
-    console.info("  selecting and scoring")
+    judges = "the test" if job.protocol.selects_on_test else "held-out training"
+    console.info("  selecting settings on %s graphs, and testing", judges)
     outcomes = job.protocol.evaluate(evaluator, data.labels.splits.folds)
     scores = _scores(evaluator, outcomes)
     result = Result(
@@ -57,7 +59,7 @@ def run(
         return result, None
     if checkpoint:  # so that a failure from here on costs none of the folds
         checkpoint.write(evaluator.state)
-    console.info("  refitting on all the graphs")
+    console.info("  training once more, on all the graphs, for the model to save")
     return result, final_model(job.protocol, evaluator, outcomes, data.graphs)
 
 
@@ -76,16 +78,16 @@ def _prepare(
     job: Job, data: Loaded, labels: Labels, log: RunLog, checkpoint: Checkpoint | None
 ) -> tuple[Evaluator, bool]:
     """Also returns whether it goes on from a checkpoint."""
-    console.info("  preparing: %s on %s", job.method.backend, job.method.device)
+    console.info("  preparing the method, with %s on %s", job.method.backend, job.method.device)
     learner = job.method.prepare(data.graphs.without_labels(), labels.task, log)
     saved = checkpoint.read() if checkpoint else None
     if saved:
         log.restore(saved.log)
         console.info(
-            "  resuming after %s families, %s more splits and %s refits",
-            saved.tally.selection.judged,
-            len(saved.tally.selection.trials),
+            "  resuming where the job stopped: %s of work is kept, and %s of %s folds are tested",
+            rough_time(sum(log.seconds.values())),
             len(saved.tally.outcomes),
+            len(labels.splits.folds),
         )
     evaluator = Evaluator(
         learner=learner,

@@ -6,7 +6,6 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from gntk_bench.errors import InputError
 from gntk_bench.evaluation.checkpoint import Checkpoint, State
@@ -17,6 +16,14 @@ from gntk_bench.evaluation.records import Candidate, Choice, Fitted, Outcome, Pr
 from gntk_bench.evaluation.splits import Fold
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.notes import Note
+from gntk_bench.progress import Meter
+
+# What each stage does, and what it counts.
+_WORDS = {
+    "race": ("ruling out hopeless settings", "kernels"),
+    "select": ("trying settings", "trials"),
+    "fit": ("training and testing", "folds"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,8 +122,9 @@ class Evaluator:
         own = epoch | (fit.settings or {})
         return self.learner.families[candidate.family] | candidate.step | own
 
-    def bar(self, name: str, done: int, total: int) -> tqdm:
-        return tqdm(desc=name, initial=done, total=total, leave=False, disable=not self.progress)
+    def bar(self, name: str, done: int, total: int) -> Meter:
+        activity, unit = _WORDS[name]
+        return Meter(activity, total, unit=unit, done=done, bar=self.progress)
 
     def _plan(self, groups: list[list[Problem]]) -> list[dict[int, list[Problem]]]:
         """For each family, the problems of each group that has not dropped it."""
@@ -132,7 +140,7 @@ class Evaluator:
     def _rank(self, choice: Choice) -> float:
         return -np.inf if np.isnan(choice.value) else self.task.merit(choice.value)
 
-    def _search(self, family: int, problems: list[Problem], bar: tqdm) -> list[Trial]:
+    def _search(self, family: int, problems: list[Problem], bar: Meter) -> list[Trial]:
         trials = self.found.selection.trials
         for trial in self.log.lap("select", self.learner.search(family, problems[len(trials) :])):
             trials.append(trial)
