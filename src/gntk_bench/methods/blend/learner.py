@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import nnls
-from tqdm import tqdm
 
 from gntk_bench.evaluation.method import SingleLearner
 from gntk_bench.evaluation.records import Candidate, Fitted, Problem
@@ -13,6 +12,7 @@ from gntk_bench.evaluation.tasks import Task
 from gntk_bench.methods.blend.members import Member
 from gntk_bench.methods.classifiers import goals_of
 from gntk_bench.methods.kernel_learner import KernelLearner
+from gntk_bench.progress import Meter
 from gntk_bench.saved.kernel_models import BlendModel
 
 _FOLDS = 5
@@ -39,8 +39,11 @@ class BlendLearner(SingleLearner):
     def train(self, problems: Sequence[Problem]) -> Iterator[Fitted]:
         if not problems:
             return
-        ridges = tqdm(self.ridges, "weighing kernels", leave=False, disable=not self.progress)
-        votes = [self._votes(ridge, problems) for ridge in ridges]
+        votes = []
+        with Meter("weighing", len(self.ridges), unit="kernels", bar=self.progress) as meter:
+            for ridge in self.ridges:
+                votes.append(self._votes(ridge, problems))
+                meter.update()
         for number, problem in enumerate(problems):
             yield self._blend(problem, [own[number] for own in votes])
 
