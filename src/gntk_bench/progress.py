@@ -90,7 +90,7 @@ class Meter:
             self._bar.set_description_str(str(self), refresh=False)
             self._bar.update(0)  # which redraws, but not too often
         if (now := monotonic()) >= self._next_line and self.done < self.total:
-            self._log.info("  %s", self)
+            self._log.info("  %s", str(self))
             self._next_line = now + SECONDS_BETWEEN_LINES
 
 
