@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ import pytest
 import torch
 
 from gntk_bench.app import cli
+from gntk_bench.app.commands import ui
 from gntk_bench.app.tracking.store import Store
 
 SMALL = [
@@ -76,7 +77,7 @@ class Running:
             [folder / f"{id(self)}.{end}" for end in ("out", "err")],
         )
         for path in self._outputs:
-            path.touch()
+            path.write_text("")  # an earlier command may have had this id
         settings = folder, arguments, environment_in(folder), self._outputs
         self.process = context.Process(target=warm_start.run, args=settings)
         with chdir(Path(__file__).parents[2]), mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
@@ -85,6 +86,10 @@ class Running:
     def wait(self):
         self.process.join(timeout=600)
         return Done(self.process.exitcode, *map(Path.read_text, self._outputs), self.folder)
+
+    @property
+    def out(self):
+        return self._outputs[0].read_text()
 
     def stop(self, number):
         os.kill(self.process.pid, number)
@@ -97,6 +102,19 @@ def wait_until(condition, running):
         assert running.process.is_alive(), running.wait().err
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+@contextmanager
+def serving(database, port):
+    """An MLflow server of the test's own, on loopback."""
+    with (database.parent / "server.log").open("a") as output:
+        options = "--artifacts-destination", str(database.parent / "served")
+        server = ui.start_server(f"sqlite:///{database}", port, output, *options)
+    try:
+        assert ui.comes_up(server, port)
+        yield
+    finally:
+        ui.stop(server)
 
 
 def outcome(result):

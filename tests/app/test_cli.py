@@ -73,7 +73,7 @@ def test_a_network_that_has_not_converged_says_so_everywhere(sweep):
     assert f"! gnn gin on motifs: {advice}." in sweep.out
     network, kernel = (run.data for run in sweep.runs[1:3])
     assert (network.metrics["converged"], network.metrics["steps"]) == (0, 6)
-    assert network.tags["warning"] == advice
+    assert network.tags["warning"].startswith(advice)
     assert "raise recipe.epochs" in network.tags["mlflow.note.content"]
     assert "converged" not in kernel.metrics
     (report,) = sweep.folder.glob("multirun/*/*/report")

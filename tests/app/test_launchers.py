@@ -2,8 +2,7 @@ import os
 import pickle
 import re
 import signal
-import socket
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 
 import joblib
 import numpy as np
@@ -15,7 +14,7 @@ from gntk_bench.app.commands import ui
 from gntk_bench.app.job.resources import share_of_machine
 from gntk_bench.app.tracking.store import Store
 from gntk_bench.app.workspace import Workspace
-from tests.app.conftest import SMALL, outcome, wait_until
+from tests.app.conftest import SMALL, outcome, serving, wait_until
 
 
 def test_joblib_runs_a_sweep_and_the_same_work_once(process):
@@ -63,23 +62,10 @@ def test_the_job_that_slurm_is_given_can_be_requeued(command, tmp_path, monkeypa
     assert submission.function.checkpoint(*submission.args).args == submission.args
 
 
-@contextmanager
-def serving(database, port):
-    with (database.parent / "server.log").open("a") as output:
-        options = "--artifacts-destination", str(database.parent / "served")
-        server = ui.start_server(f"sqlite:///{database}", port, output, *options)
-    try:
-        assert ui.comes_up(server, port)
-        yield
-    finally:
-        ui.stop(server)
-
-
 def test_shards_under_submitit_reach_a_server_and_so_does_a_job_that_found_it_down(
     command, process, tmp_path, monkeypatch
 ):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = ui.free_port()
     uri = f"http://127.0.0.1:{port}"
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     job = f"tracking.uri={uri}", "backend=torch", *SMALL, "dataset.graphs=150"

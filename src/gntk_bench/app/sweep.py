@@ -67,32 +67,47 @@ class Command:
         if self._forced and not error:
             self._forced.unlink(missing_ok=True)
         endings = Endings.read(self._folder, self._id, nested=self._is_sweep)
-        failures, listed = endings.failures, endings.others if self._is_sweep else []
-        if tables := closing_tables(endings.results, listed):
-            print(f"\n{tables}\n\nSaved in {self._folder}; `gntk-bench ui` opens the dashboard.")
-        status = "KILLED" if interrupted else "FAILED"
+        failure, status = _failure(endings, self._is_sweep), "KILLED" if interrupted else "FAILED"
+        tables = closing_tables(endings.results, endings.others if self._is_sweep else [])
+        if tables:
+            print(f"\nSaved in {self._folder}; `gntk-bench ui` opens the dashboard.")
         try:
             if self._is_sweep:
                 self._parent.ask(Store.close_abandoned)  # of workers that were killed
                 if endings.results and not interrupted:
                     self._attach_report(endings.results)
-            status = status if error or failures else "FINISHED"
+            status = status if error or failure else "FINISHED"
         finally:
+            if tables:  # last, since they end in the verdict
+                print(f"\n{tables}", flush=True)
             self._parent.close(status)
-        if not failures or not self._is_sweep:
-            return failures[0].reason if failures else None
-        count = f"{len(failures)} of {endings.jobs} jobs failed"
-        return f"{count}; the first was {describe_job(failures[0])}: {failures[0].reason}"
+        if not interrupted and (self._parent.run_id or (endings.results and not failure)):
+            self._parent.ask(lambda store: self._describe(store, endings.results, failure))
+        return failure
 
     def _attach_report(self, results: list[Finished]) -> None:
+        from gntk_bench.app.dashboard.report import attach_report
         from gntk_bench.reporting.report import write_report
 
         folder, run_id = self._folder / "report", self._parent.run_id
         print(f"Report: {write_report(results, folder)}")
         if run_id:
-            self._parent.ask(
-                lambda store: store.client.log_artifacts(run_id, str(folder), "report")
-            )
+            self._parent.ask(lambda store: attach_report(store, run_id, folder, results))
+
+    def _describe(self, store: Store, results: list[Finished], failure: str | None) -> None:
+        from gntk_bench.app.dashboard.refresh import describe_sweep, refresh
+
+        if self._parent.run_id:
+            describe_sweep(store, self._parent.run_id, results, failure)
+        refresh(store)
+
+
+def _failure(endings: Endings, is_sweep: bool) -> str | None:
+    failures = endings.failures
+    if not failures or not is_sweep:
+        return failures[0].reason if failures else None
+    count = f"{len(failures)} of {endings.jobs} jobs failed"
+    return f"{count}; the first was {describe_job(failures[0])}: {failures[0].reason}"
 
 
 class Start(Callback):

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from gntk_bench.app.dashboard.refresh import refresh
 from gntk_bench.app.tracking.run import TrackedRun
 from gntk_bench.app.workspace import Workspace
 from gntk_bench.errors import InputError
@@ -16,7 +17,7 @@ def main(arguments: list[str]) -> None:
     )
     parser.add_argument("--uri", help="default: $MLFLOW_TRACKING_URI, or ./mlflow.db")
     uri, workspace = parser.parse_args(arguments).uri, Workspace(Path.cwd())
-    count, incomplete = 0, []
+    count, incomplete, stores = 0, [], {}
     for waiting in workspace.results("unlogged"):
         with workspace.turn(waiting.job.partition("-")[0]):  # its own job may be logging it now
             for result in workspace.results("unlogged", waiting.job):
@@ -27,7 +28,9 @@ def main(arguments: list[str]) -> None:
                 tracked.store.close_abandoned()
                 tracked.finish(result)
                 print(f"logged {describe_job(result)}")
-                count += 1
+                count, stores[result.experiment] = count + 1, tracked.store
+    for store in stores.values():
+        refresh(store)
     logged = f"{count} result{'s' * (count != 1)} logged"
     if incomplete:
         jobs = "; ".join(incomplete)

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gntk_bench.app.build import build_source
+from gntk_bench.app.dashboard.labels import label_results
 from gntk_bench.app.records import RESULT, SKIPPED, write_record
 from gntk_bench.app.tracking.run import TrackedRun
 from gntk_bench.comparison.job import Job, build_job
@@ -60,7 +61,7 @@ def _reuse(result: Finished, job: Job, header: Header, folder: Path, tracked: Tr
     copy = replace(result, **header.header(), config=job.settings, reused=True)
     write_record(folder / RESULT, copy.to_dict())
     if tracked.workspace.has_kept(result.job):
-        tracked.finish(replace(result, experiment=tracked.experiment))
+        _log(replace(result, experiment=tracked.experiment), tracked)
 
 
 def _compute(job: Job, data: Loaded, header: Header, folder: Path, tracked: TrackedRun) -> None:
@@ -77,11 +78,18 @@ def _compute(job: Job, data: Loaded, header: Header, folder: Path, tracked: Trac
     result = replace(result, run_id=tracked.run_id, model=str(model_folder) if model else None)
     log.info("  %s", describe(result))
     unwritten = _write(result, folder, tracked)
-    run_id = tracked.finish(result)
+    run_id = _log(result, tracked)
     if model:
         log.info("  saved %s, also as runs:/%s/model", os.path.relpath(model_folder), run_id)
     if unwritten:
         raise InputError(f"the result is in MLflow, but a copy could not be written: {unwritten}")
+
+
+def _log(result: Finished, tracked: TrackedRun) -> str:
+    """Its row is filled in now, since the rest of its sweep may take hours."""
+    run_id = tracked.finish(result)
+    tracked.ask(lambda store: label_results(store, [(store.client.get_run(run_id), result)]))
+    return run_id
 
 
 def _save(model: SavedModel, folder: Path) -> None:

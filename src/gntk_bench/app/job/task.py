@@ -80,6 +80,10 @@ def _fail(error: Exception, header: Header, folder: Path, tracked: TrackedRun, a
         log.info("  failed: %s", cause)
     with suppress(OSError):  # a full disk must not hide the cause
         tracked.start_job(header)
+    if run_id := tracked.run_id:
+        from gntk_bench.app.dashboard.labels import label_failure
+
+        tracked.ask(lambda store: label_failure(store, store.client.get_run(run_id), cause))
     tracked.close("FAILED", folder / "job.log")
     try:
         write_record(folder / FAILURE, header.to_dict() | {"error": cause})

@@ -6,20 +6,20 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from statistics import fmean
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
 from gntk_bench.app.records import RESULT, read_result, record_text
+from gntk_bench.app.tracking.content import Point, metrics_of, params_of
 from gntk_bench.app.tracking.run_lock import forget, is_abandoned
 from gntk_bench.errors import InputError
-from gntk_bench.reporting.summary import flatten
-from gntk_bench.results import FORMAT, Finished, Header, Result, StudyResult
+from gntk_bench.reporting.settings import flatten
+from gntk_bench.results import FORMAT, Finished, Header
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -29,13 +29,8 @@ log = logging.getLogger(__name__)
 
 # Each stops MLflow from calling out, and is read when MLflow is imported.
 OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
-VIEW = "gntk-bench"
 _SQLITE = "sqlite:///"
-_VIEW_COLUMNS = [
-    *(f"params.`{name}`" for name in ("dataset", "arch", "method", "protocol")),
-    *(f"metrics.`{name}`" for name in ("accuracy", "rmse", "seconds.total", "seconds.cached")),
-    "tags.`warning`",
-]
+_NAME_LENGTH = 250
 
 
 def resolve_uri(uri: str | None, folder: str | Path) -> str:
@@ -62,7 +57,19 @@ def first_line(error: Exception) -> str:
 def job_run(header: Header) -> tuple[str, Mapping[str, str], dict[str, str]]:
     """The name, params and tags with which a job's run starts."""
     parent = {"mlflow.parentRunId": header.parent_run_id} if header.parent_run_id else {}
-    return " ".join(header.params.values()), header.params, {"format": str(FORMAT), **parent}
+    name = _typed_name(header)[:_NAME_LENGTH]
+    return name, header.params, {"format": str(FORMAT), "name": name, **parent}
+
+
+def _typed_name(header: Header) -> str:
+    """A job that has no result is known only by what was typed."""
+    typed = {k: v.strip("'\"") for k, _, v in (o.partition("=") for o in header.overrides)}
+    params, path = header.params, typed.pop("dataset.path", None)
+    model = typed.pop("entry", None) or header.entry or f"{params['method']} {params['arch']}"
+    keys = sorted(typed, key=lambda key: not key.startswith("dataset."))
+    others = ", ".join(f"{key}={typed[key]}" for key in keys)
+    data = PurePath(path).name if path else params["dataset"]
+    return f"{model} on {data}" + f" ({others})" * bool(others)
 
 
 def download_artifact(address: str, uri: str | None, target: str) -> Path:
@@ -140,8 +147,10 @@ class Store:
         return cls.open(uri, experiment, Path.cwd(), create=False)
 
     def start(self, name: str, params: Mapping[str, str], tags: Mapping[str, str]) -> str:
-        run = self.client.create_run(self.experiment_id, tags=dict(tags), run_name=name[:250])
-        self._log(run.info.run_id, params)
+        run = self.client.create_run(
+            self.experiment_id, tags=dict(tags), run_name=name[:_NAME_LENGTH]
+        )
+        self.log(run.info.run_id, params)
         return run.info.run_id
 
     def runs(self, condition: str) -> list["Run"]:
@@ -167,18 +176,32 @@ class Store:
 
         `among` keeps to the runs with those ids.
         """
+        runs = self.runs(f"attributes.status = 'FINISHED' and tags.job LIKE '{prefix}%'")
+        wanted = [run for run in runs if among is None or run.info.run_id in among]
+        return [result for _, result in self.with_results(wanted)]
+
+    def with_results(self, runs: Iterable["Run"]) -> list[tuple["Run", Finished]]:
+        """Those that are finished jobs, each with its result."""
         found = []
-        for run in self.runs(f"attributes.status = 'FINISHED' and tags.job LIKE '{prefix}%'"):
-            if among is not None and run.info.run_id not in among:
+        for run in runs:
+            if run.info.status != "FINISHED" or "job" not in run.data.tags:
                 continue
             with tempfile.TemporaryDirectory() as folder:
                 try:
                     path = self.client.download_artifacts(run.info.run_id, RESULT, folder)
-                    found.append(read_result(Path(path)))
+                    found.append((run, read_result(Path(path))))
                 except (_import_mlflow().MlflowException, OSError, json.JSONDecodeError) as error:
                     message = "warning: run %s is left out, since its %s cannot be read: %s"
                     log.warning(message, run.info.run_id, RESULT, first_line(error))
         return found
+
+    def read_text(self, run: "Run", artifact: str) -> str | None:
+        """None if the run lacks it."""
+        missing = suppress(_import_mlflow().MlflowException, OSError)
+        with tempfile.TemporaryDirectory() as folder, missing:
+            path = self.client.download_artifacts(run.info.run_id, artifact, folder)
+            return Path(path).read_text(errors="replace")
+        return None
 
     def log_result(self, result: Finished) -> str:
         """Finish the result's run, or a new one if this store lacks it. Returns its id."""
@@ -187,41 +210,22 @@ class Store:
                 result = replace(result, parent_run_id=None)
             result = replace(result, run_id=self.start(*job_run(result)))
         run_id = str(result.run_id)
-        params = flatten(result.config) | {"entry": result.entry}
         tags = flatten(result.provenance) | {"job": result.job}
-        if isinstance(result, StudyResult):
-            params["study"] = result.study
-        if isinstance(result, Result):
-            params["selected_on_test"] = result.selected_on_test
-            if result.warning:
-                tags["warning"] = result.warning
-                tags["mlflow.note.content"] = "\n\n".join(f"Note: {n}." for n in result.notes)
-        self._log(run_id, params, _metrics(result), tags)
+        self.log(run_id, params_of(result), metrics_of(result), tags)
         self.client.log_text(run_id, record_text(result.to_dict()), RESULT)
         if result.model:
             self.client.log_artifacts(run_id, result.model, "model")
         self.client.set_terminated(run_id, "FINISHED")
         return run_id
 
-    def share_view(self) -> None:
-        """Store the table layout that `gntk-bench ui` links to. MLflow's own shows no metrics."""
-        view = {
-            "selectedColumns": _VIEW_COLUMNS,
-            "searchFilter": "params.method != ''",  # jobs, and not their sweeps
-            "orderByKey": "attributes.end_time",  # by start time, jobs hide under their sweeps
-            "orderByAsc": False,
-        }
-        key = f"mlflow.sharedViewState.{VIEW}"
-        self.client.set_experiment_tag(self.experiment_id, key, json.dumps(view))
-
     def _has(self, run_id: str | None) -> bool:
         return bool(run_id and self.runs(f"attributes.run_id = '{run_id}'"))
 
-    def _log(
+    def log(
         self,
         run_id: str,
         params: Mapping[str, Any],
-        metrics: list[tuple[str, float, int]] | None = None,
+        metrics: list[Point] | None = None,
         tags: Mapping[str, Any] | None = None,
     ) -> None:
         from mlflow.entities import Metric, Param, RunTag
@@ -233,26 +237,3 @@ class Store:
             [Param(name, str(value)) for name, value in params.items()],
             [RunTag(name, str(value)) for name, value in (tags or {}).items()],
         )
-
-
-def _metrics(result: Finished) -> list[tuple[str, float, int]]:
-    """Each with its step."""
-    values = result.metrics | flatten(result.seconds, "seconds.")
-    values["seconds.cached"] = result.cache.original_seconds
-    curves: list[tuple[str, float, int]] = []
-    if isinstance(result, Result):
-        values["candidates"] = result.candidates
-        values["fits_at_iteration_limit"] = result.fits_at_iteration_limit
-        values |= flatten(result.bound or {}, "bound.")
-        optional = {
-            "bound.seconds": result.bound_seconds,
-            "converged": result.converged,
-            "steps": result.steps,
-        }
-        values |= {name: float(value) for name, value in optional.items() if value is not None}
-        for name in result.folds[0].curves:
-            # As far as every fold's network trained.
-            epochs = zip(*(fold.curves[name] for fold in result.folds), strict=False)
-            known = ((k, folds) for k, folds in enumerate(epochs, start=1) if None not in folds)
-            curves += [(f"curve.{name}", fmean(folds), k) for k, folds in known]
-    return [*((name, value, 0) for name, value in values.items()), *curves]
