@@ -64,6 +64,7 @@ hydra:
     template: |
       gntk-bench: a graph neural network against its infinite-width kernel.
 
+        gntk-bench compare molecules.csv dataset.target=active
         gntk-bench experiment=quickstart
         gntk-bench dataset=imdb_binary arch=gin arch.blocks=1 method=gntk protocol=paper
         gntk-bench -m dataset=mutag,ptc arch=gin,gcn,jk method=gnn,gntk
@@ -71,6 +72,7 @@ hydra:
 
       Other commands, each with its own --help:
 
+        gntk-bench compare  score the main methods on your file, and say which to use
         gntk-bench ui       open the MLflow dashboard on the results
         gntk-bench report   write tables and figures of the finished runs, ready to publish
         gntk-bench check    show a twin's empirical NTK converging to its kernel

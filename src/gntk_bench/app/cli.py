@@ -10,17 +10,17 @@ from string import Template
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 
 from gntk_bench.app import schema
 from gntk_bench.app.configs import report_hidden_configs
 from gntk_bench.app.messages import explain
+from gntk_bench.app.overrides import quoted
 from gntk_bench.config_folder import CONFIG_FOLDER
 
 _PLAIN_COMMANDS = ("ui", "report", "predict", "sync")  # each is a module with a `main(arguments)`
 _HYDRA_COMMANDS = ("check", "inspect")  # each has a config, and a module with `run_<name>`
-_FREE_TEXT = r"dataset\.(path|labels|target|smiles|node_label|decimal)|protocol\.(groups|file)"
+_COMPARE = "compare"  # which plans a sweep
 
 
 @contextmanager
@@ -43,6 +43,11 @@ def main() -> None:
             import_module(f"gntk_bench.app.commands.{command}").main(sys.argv[2:])
         elif command in _HYDRA_COMMANDS:
             _launch(sys.argv.pop(1), str(command))
+        elif command == _COMPARE:
+            from gntk_bench.app.commands.compare import planned_sweep
+
+            sys.argv[1:] = planned_sweep(sys.argv[2:])
+            _launch("job", "config")
         else:
             _launch("job", "config")
     except KeyboardInterrupt:
@@ -60,7 +65,7 @@ def _launch(command: str, config_name: str) -> None:
 
     if command == "inspect" and len(sys.argv) > 1 and _is_a_path(sys.argv[1]):
         sys.argv[1:2] = "dataset=file", f"dataset.path={sys.argv[1]}"
-    sys.argv[1:] = map(_quoted, sys.argv[1:])
+    sys.argv[1:] = map(quoted, sys.argv[1:])
     schema.register()
     if sys.argv[1:] in (["--help"], ["-h"]):
         print(_help(config_name))
@@ -77,12 +82,12 @@ def _complete() -> None:
     program, _, rest = os.environ.get("COMP_LINE", "").lstrip().partition(" ")
     first, ended, later = rest.lstrip().partition(" ")
     if not ended:
-        commands = sorted((*_PLAIN_COMMANDS, *_HYDRA_COMMANDS))
+        commands = sorted((*_PLAIN_COMMANDS, *_HYDRA_COMMANDS, _COMPARE))
         print("".join(f"{name}\n" for name in commands if name.startswith(first)), end="")
     if ended and first in _HYDRA_COMMANDS:
         os.environ["COMP_LINE"] = f"{program} {later}"
         _launch(first, first)
-    elif not (ended and first in _PLAIN_COMMANDS):
+    elif not (ended and first in (*_PLAIN_COMMANDS, _COMPARE)):
         _launch("job", "config")
 
 
@@ -103,15 +108,3 @@ def _help(config_name: str) -> str:
 
 def _is_a_path(argument: str) -> bool:
     return os.path.exists(argument) or not re.match(r"-|[\w.+~@/]+=", argument)  # noqa: PTH110
-
-
-def _quoted(argument: str) -> str:
-    """Hydra's grammar rejects accents, brackets and commas, which paths and column names have."""
-    key, _, value = argument.partition("=")
-    if not re.fullmatch(_FREE_TEXT, key) or value.startswith(("'", '"', "${")) or value == "null":
-        return argument
-    if "," in value and key != "dataset.decimal" and not os.path.exists(value):  # noqa: PTH110
-        return f"{key}=" + ",".join(
-            QuotedString(part, Quote.single).with_quotes() for part in value.split(",")
-        )
-    return f"{key}={QuotedString(value, Quote.single).with_quotes()}"

@@ -56,7 +56,7 @@ def load(job: Job) -> Loaded:
         labels = None if job.study else _labels(dataset, job)
     graphs, seconds = dataset.graphs, timed.seconds["load"]
 
-    log.info("  %s", _describe(graphs, labels))
+    log.info("  %s", describe_data(graphs, labels))
     for note in graphs.notes:
         log.info("  %s", note)
     if labels is None:
@@ -108,7 +108,7 @@ def _labels(dataset: Dataset, job: Job) -> Labels:
     return Labels(task, targets, job.splits.make(dataset, targets, task, job.seed))
 
 
-def _describe(graphs: GraphSet, labels: Labels | None) -> str:
+def describe_data(graphs: GraphSet, labels: Labels | None) -> str:
     count = f"{len(graphs):,} graphs"
     if labels is None:
         return count

@@ -1,0 +1,20 @@
+"""From what a user types to what Hydra parses."""
+
+import os
+import re
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+_FREE_TEXT = r"dataset\.(path|labels|target|smiles|node_label|decimal)|protocol\.(groups|file)"
+
+
+def quoted(argument: str) -> str:
+    """Hydra's grammar rejects accents, brackets and commas, which paths and column names have."""
+    key, _, value = argument.partition("=")
+    if not re.fullmatch(_FREE_TEXT, key) or value.startswith(("'", '"', "${")) or value == "null":
+        return argument
+    if "," in value and key != "dataset.decimal" and not os.path.exists(value):  # noqa: PTH110
+        return f"{key}=" + ",".join(
+            QuotedString(part, Quote.single).with_quotes() for part in value.split(",")
+        )
+    return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
