@@ -43,12 +43,12 @@ class Plan:
     def announce(self, arguments: list[str]) -> None:
         """Each line is printed as soon as it is known."""
         count = len(self._jobs)
-        for data in dict.fromkeys(describe_data(d.graphs, d.labels) for *_, d in self._jobs):
-            print(f"{data}.")
+        for summary in dict.fromkeys(describe_data(d.graphs, d.labels) for *_, d in self._jobs):
+            print(f"{summary}.")
         print(f"This will run {count} job{'s' * (count != 1)}, as the sweep")
         print(f"  gntk-bench {shlex.join(public(arguments))}")
         print("Timing a small trial of each (the first time, code is compiled too):", flush=True)
-        width = max(len(name) for name, *_ in (*self._jobs, *self._impossible))
+        width = max(len(line[0]) for line in (*self._jobs, *self._impossible))
         times = []
         for name, job, data in self._jobs:
             seconds, text = self._outlook(job, data)

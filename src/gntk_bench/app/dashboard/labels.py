@@ -48,11 +48,11 @@ def label_results(store: Store, runs: Sequence[tuple["StoredRun", Finished]]) ->
     places = _places([result for _, result in scored])
     for (stored, result), place in zip(scored, places, strict=True):
         _label_result(store, stored, result, place)
-    for stored, result in runs:
-        if isinstance(result, StudyResult):
-            title = f"{result.study} study of {model_name(result)} on {dataset_name(result)}"
-            _log_dataset(store, stored, result)
-            _write(store, stored, title, {}, {}, _notes(result))
+    for stored, study in runs:
+        if isinstance(study, StudyResult):
+            title = f"{study.study} study of {model_name(study)} on {dataset_name(study)}"
+            _log_dataset(store, stored, study)
+            _write(store, stored, title, {}, {}, _notes(study))
 
 
 def label_failure(store: Store, stored: "StoredRun", cause: str) -> None:
