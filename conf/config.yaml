@@ -24,7 +24,7 @@ threads: null  # null: one for each core, shared among the jobs that a launcher 
 
 task:
   kind: auto  # classification or regression
-  metric: auto  # what selection goes by: accuracy, balanced_accuracy, roc_auc, rmse or mae
+  metric: auto  # what selection goes by: accuracy, balanced_accuracy, roc_auc, average_precision, rmse or mae
   class_weight: null  # or balanced
 
 cache:
@@ -65,6 +65,7 @@ hydra:
     template: |
       gntk-bench: a graph neural network against its infinite-width kernel.
 
+        gntk-bench compare molecules.csv dataset.target=active
         gntk-bench experiment=quickstart
         gntk-bench dataset=imdb_binary arch=gin arch.blocks=1 method=gntk protocol=paper
         gntk-bench -m dataset=mutag,ptc arch=gin,gcn,jk method=gnn,gntk
@@ -72,6 +73,7 @@ hydra:
 
       Other commands, each with its own --help:
 
+        gntk-bench compare  score the main methods on your file, and say which to use
         gntk-bench ui       open the MLflow dashboard on the results
         gntk-bench report   write tables and figures of the finished runs, ready to publish
         gntk-bench check    show a twin's empirical NTK converging to its kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,9 @@ from gntk_bench.data.dataset import Dataset, FileSource, LoadedSource, Source
 from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet
 from gntk_bench.networks.recipe import Recipe
+from gntk_bench.reporting.contest import contests
 from gntk_bench.reporting.summary import footnotes
+from gntk_bench.reporting.verdict import verdicts
 from gntk_bench.results import NAMED_GROUPS, Header, Result
 from gntk_bench.saved.prediction import SavedModel
 from gntk_bench.threads import using_threads
@@ -29,7 +32,7 @@ _COMMAND_LINE_ONLY = ("method", "study", "force", "shard")
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `compare` found. It prints as its table, with whatever the reader should know.
+    """What `compare` found. It prints as its table, the notes on that, and the verdict.
 
     Attributes:
         results: by method.
@@ -50,24 +53,41 @@ class Comparison:
 
     @property
     def table(self) -> pd.DataFrame:
-        """By method: the task's metrics, and seconds with what a cached kernel first cost.
+        """By method: the task's metrics, its seconds, and `converged` if there is a network.
 
-        If there is a network, `converged` follows.
+        The seconds leave out loading and compiling, and include what a cached kernel first cost.
         """
-        rows = {name: r.metrics | {"seconds": r.full_seconds} for name, r in self.results.items()}
+        rows = {name: _row(result) for name, result in self.results.items()}
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
         converged = [result.converged for result in self.results.values()]
         return table if set(converged) == {None} else table.assign(converged=converged)
 
+    @property
+    def verdict(self) -> str:
+        """A few plain sentences: which method leads, how surely, at what cost, and any doubts."""
+        return "\n\n".join(verdicts(list(self.results.values())).values())
+
     def __repr__(self) -> str:
-        return "\n".join([self.table.to_string(float_format="{:.4g}".format), "", *self._notes()])
+        table = self.table.to_string(float_format="{:.4g}".format)
+        return "\n\n".join([table, "\n".join(self._notes()), self.verdict])
 
     def _repr_html_(self) -> str:
-        notes = pd.DataFrame(self._notes()).to_html(header=False, index=False, border=0)
-        return self.table.to_html(float_format="{:.4g}".format) + notes
+        table = self.table.to_html(float_format="{:.4g}".format)
+        notes = "<br>".join(map(escape, self._notes()))
+        return f"<p>{escape(self.verdict)}</p>{table}<p><small>{notes}</small></p>"
 
     def _notes(self) -> list[str]:
         return footnotes(list(self.results.values()))
+
+
+def _row(result: Result) -> dict[str, float]:
+    """One split has no deviation over folds. The selection metric's is then the bootstrap's."""
+    metrics = result.metrics
+    if len(result.folds) == 1:
+        alone = contests([result])[0].leader
+        metrics = {name: value for name, value in metrics.items() if not name.endswith("_std")}
+        metrics[f"{result.metric}_std"] = alone.deviation / alone.unit
+    return metrics | {"seconds": result.method_seconds}
 
 
 def compare(

@@ -18,6 +18,15 @@ from gntk_bench.results import DataSummary, SplitDataSummary
 
 log = logging.getLogger(__name__)
 
+_HOW_SPLIT = {
+    "stratified": "drawn with the classes in proportion",
+    "shuffled": "drawn at random",
+    "grouped": "drawn with each group kept whole",
+    "scaffold": "drawn with each scaffold kept whole",
+    "published": "as published",
+    "errica": "as published by Errica et al.",
+}
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -47,7 +56,7 @@ def load(job: Job) -> Loaded:
         labels = None if job.study else _labels(dataset, job)
     graphs, seconds = dataset.graphs, timed.seconds["load"]
 
-    log.info("  %s", _describe(graphs, labels))
+    log.info("  %s", describe_data(graphs, labels))
     for note in graphs.notes:
         log.info("  %s", note)
     if labels is None:
@@ -99,10 +108,15 @@ def _labels(dataset: Dataset, job: Job) -> Labels:
     return Labels(task, targets, job.splits.make(dataset, targets, task, job.seed))
 
 
-def _describe(graphs: GraphSet, labels: Labels | None) -> str:
+def describe_data(graphs: GraphSet, labels: Labels | None) -> str:
     count = f"{len(graphs):,} graphs"
     if labels is None:
         return count
-    classes, splits = labels.task.classes, labels.splits
-    goal = "regression" if classes is None else f"{len(classes)} classes"
-    return f"{count}, {goal}, {len(splits.folds)} {splits.kind} folds"
+    classes, folds = labels.task.classes, labels.splits.folds
+    goal = "each with a number to predict" if classes is None else f"in {len(classes)} classes"
+    parts = f"{len(folds)} folds"
+    if len(folds) == 1:
+        parts = (
+            f"one split, of {len(folds[0].train):,} to train on and {len(folds[0].test):,} to test"
+        )
+    return f"{count}, {goal}; {parts}, {_HOW_SPLIT.get(labels.splits.kind, 'as given')}"
