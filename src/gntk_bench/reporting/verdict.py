@@ -36,7 +36,8 @@ def findings(contest: Contest) -> list[str]:
         return [f"Only {leader.short} ran on these folds, and it scores {_score(leader)}."]
     main, *matched = _discussed(contest)
     answer, evidence = _headline(contest, main)
-    paragraphs = [[answer], [evidence, _speed(main), _others(contest, main)]]
+    paragraphs: list[list[str | None]] = [[answer]]
+    paragraphs += [[evidence, _speed(main), _others(contest, main)]]
     paragraphs += [[_network_or_kernel(contest, pair), _speed(pair)] for pair in matched]
     return [" ".join(filter(None, sentences)) for sentences in paragraphs]
 
