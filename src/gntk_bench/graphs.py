@@ -43,10 +43,12 @@ class GraphSet:
         adjacency: `[nodes, nodes]`, block-diagonal. Row u has the weight of each neighbour of u.
         offsets: `[graphs + 1]`, where each graph's nodes start.
         vocabulary: the name of each feature column, such as `label=6`; None for raw features.
-        labels: `[graphs]`, if the graphs have any.
+        labels: `[graphs]`, if the graphs have any. With several `targets` it is
+            `[graphs, targets]`, of objects, with None for a gap.
         edge_types: if edge labels are in use, a `[nodes, nodes]` mask for each.
         columns: text that came with each graph, such as its file's name or its table's cells.
         smiles: `[graphs]`, if they are molecules. Its atoms are in the order of the nodes.
+        targets: the names of the columns of `labels`, if there are several.
     """
 
     features: csr_array
@@ -58,6 +60,7 @@ class GraphSet:
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
     smiles: np.ndarray | None = None
+    targets: tuple[str, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -115,7 +118,8 @@ class GraphSet:
         return kept
 
     def without_labels(self) -> "GraphSet":
-        return replace(self, labels=None, columns={}, origin=replace(self.origin, skipped_cells={}))
+        origin = replace(self.origin, skipped_cells={})
+        return replace(self, labels=None, targets=None, columns={}, origin=origin)
 
 
 def adjacency_from_edges(sources: np.ndarray, targets: np.ndarray, nodes: int) -> csr_array:

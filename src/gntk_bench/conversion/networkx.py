@@ -10,6 +10,7 @@ from gntk_bench.conversion.edges import Edges
 from gntk_bench.conversion.features import Nodes
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs
+from gntk_bench.conversion.targets import ALL, named_targets, target_note
 from gntk_bench.conversion.values import Where, as_labels, find_name
 from gntk_bench.errors import InputError
 from gntk_bench.notes import OPTION, Note
@@ -44,15 +45,20 @@ def from_networkx(
     labels, weights = _edge_values(_Attributes(edge_data, owners, "edge", where), options, notes)
 
     graphs = _Attributes([member.graph for member in members], range(len(sizes)), "graph", where)
-    wanted = _GRAPH_LABELS if options.target is None else [str(options.target).casefold()]
-    key = next(iter(graphs.known(wanted)), None)
+    columns = {name: [member.graph.get(name, "") for member in members] for name in graphs.names}
+    if options.target == ALL or isinstance(options.target, list | tuple):
+        chosen = named_targets(columns, options.target, source) if columns else {}
+    else:
+        wanted = _GRAPH_LABELS if options.target is None else [str(options.target).casefold()]
+        chosen = {key: columns[key] for key in graphs.known(wanted)[:1]}
+    notes += [target_note(chosen)] if len(chosen) > 1 else []
     return RawGraphs(
         source=source,
         sizes=sizes,
         nodes=nodes,
         edges=Edges(sources, targets, labels, weights),
         where=where,
-        labels=[member.graph.get(key, "") for member in members] if key else None,
+        labels=chosen,
         notes=notes,
         node_label=node_label,
     )

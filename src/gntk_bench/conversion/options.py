@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gntk_bench.errors import require_choice
+from gntk_bench.errors import InputError, require_choice
 
 FEATURES = ("labels", "degrees", "attributes", "atoms")
 FORMATS = ("text", "tu", "networkx", "graph6", "smiles", "sdf")
+
+Target = str | int | Sequence[str | int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +28,8 @@ class ReadOptions:
         directed: keep directions, so that messages go from source to target only.
         node_label: the node attribute that holds labels, in GraphML, GML, GEXF and networkx.
         labels: the graphs' labels: a file, or in Python a sequence. False reads none.
-        target: the column, or SDF property, that holds the graphs' labels.
+        target: the column, or SDF property, that holds the graphs' labels; a list of them; or
+            `all`. The columns of TU's graph attributes and of PyG's `y` are numbered from 0.
         smiles: the column that holds SMILES.
         skip_invalid: leave out molecules that cannot be read and graphs with no label.
         decimal: `.` or `,`, for a table in which 1,234 could be either.
@@ -39,7 +42,7 @@ class ReadOptions:
     directed: bool = False
     node_label: str | None = None
     labels: str | Path | Sequence[Any] | bool | None = None
-    target: str | None = None
+    target: Target | None = None
     smiles: str | None = None
     skip_invalid: bool = False
     decimal: str = "auto"
@@ -52,5 +55,7 @@ class ReadOptions:
                 require_choice("dataset.features, unless auto,", kind, FEATURES)
         for name in ("edge_weights", "directed", "skip_invalid"):
             require_choice(f"dataset.{name}", getattr(self, name), (True, False))
+        if isinstance(self.target, list | tuple) and not self.target:
+            raise InputError("dataset.target is an empty list")
         require_choice("dataset.decimal", self.decimal, ("auto", ".", ","))
         require_choice("dataset.format", self.format, ("auto", *FORMATS))

@@ -7,13 +7,15 @@ import numpy as np
 
 from gntk_bench.conversion.edges import Edges
 from gntk_bench.conversion.features import Nodes
+from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs
+from gntk_bench.conversion.targets import numbered_targets
 from gntk_bench.errors import InputError
 from gntk_bench.notes import Note
 from gntk_bench.sparse import offsets_of
 
 
-def from_pyg(members: Sequence[Any]) -> RawGraphs:
+def from_pyg(members: Sequence[Any], options: ReadOptions) -> RawGraphs:
     """`x` is taken as it is. Each distinct row of `edge_attr` is an edge label."""
     sizes = [member.num_nodes or 0 for member in members]
     ends = [_ends(member, position) for position, member in enumerate(members)]
@@ -32,19 +34,30 @@ def from_pyg(members: Sequence[Any]) -> RawGraphs:
     notes = []
     if getattr(members[0], "pos", None) is not None:
         notes.append(Note("unused", "node positions are unused; put them in x to use them"))
-    ys = [np.ravel(_numpy(y)) for m in members if (y := getattr(m, "y", None)) is not None]
-    labelled = len(ys) == len(members) and all(len(y) == 1 for y in ys)
-    if ys and not labelled:
-        notes.append(Note("caveat", "y is not one value a graph, so the graphs have no labels"))
+    chosen, target_notes = _targets(members, options)
     return RawGraphs(
         source="the PyG graphs",
         sizes=sizes,
         nodes=Nodes(attributes=x),
         edges=Edges(sources, targets, labels, None if weights is None else weights[:, 0]),
         where=lambda position: f"graph {position}",
-        labels=np.concatenate(ys) if labelled else None,
-        notes=notes,
+        labels=chosen,
+        notes=notes + target_notes,
     )
+
+
+def _targets(members: Sequence[Any], options: ReadOptions) -> tuple[dict[str, Any], list[Note]]:
+    ys = [_numpy(y) for m in members if (y := getattr(m, "y", None)) is not None]
+    if not ys:
+        return {}, []
+    one_row = len(ys) == len(members) and len({y.size for y in ys}) == 1
+    if one_row and ys[0].size != 1:
+        by_node = all(len(y) == m.num_nodes > 1 for y, m in zip(ys, members, strict=True))
+        one_row = ys[0].size > 1 and not by_node and all(y.shape[-1] == y.size for y in ys)
+    if not one_row:
+        return {}, [Note("caveat", "y is not one value a graph, so the graphs have no labels")]
+    wanted = options.target if options.labels is None else None
+    return numbered_targets(np.stack([y.ravel() for y in ys]), wanted, "y")
 
 
 def _numpy(value: Any) -> np.ndarray:

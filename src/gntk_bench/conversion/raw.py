@@ -1,6 +1,6 @@
 """What every reader returns, and its assembly into graphs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -25,7 +25,7 @@ class RawGraphs:
     Attributes:
         source: the input's name, for messages.
         sizes: `[rows]`, each graph's nodes; 0 for an invalid row.
-        labels: `[rows]`, as written.
+        labels: `[rows]`, as written, under the name of each target.
         where: names the file and the line of a row.
         invalid: the rows that could not be read, and why.
         smiles: `[rows]`, for molecules, whose atoms' labels and bonds' types are used by default.
@@ -37,7 +37,7 @@ class RawGraphs:
     nodes: Nodes
     edges: Edges
     where: Callable[[int], str]
-    labels: Sequence[Any] | np.ndarray | None = None
+    labels: Mapping[str, Sequence[Any] | np.ndarray] = field(default_factory=dict)
     columns: dict[str, Sequence[str]] = field(default_factory=dict)
     invalid: dict[int, str] = field(default_factory=dict)
     notes: Sequence[Note] = ()
@@ -52,7 +52,8 @@ class RawGraphs:
 def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
     if len(raw.sizes) == 0:
         raise InputError(f"{raw.source}: there are no graphs")
-    words = None if raw.labels is None or options.labels is False else list(map(str, raw.labels))
+    given = {} if options.labels is False else raw.labels
+    words = {name: ["" if x is None else str(x) for x in cells] for name, cells in given.items()}
     skipped = _skipped(raw, words, options.skip_invalid)
     kept = np.setdiff1d(np.arange(len(raw.sizes)), list(skipped))
 
@@ -84,15 +85,29 @@ def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
         smiles=None if raw.smiles is None else np.array(raw.smiles, dtype=object),
     )
     graphs = replace(graphs[kept], origin=graphs.origin) if skipped else graphs
-    if words is None:
+    if not words:
         return graphs
-    labels = as_labels([words[row] for row in kept], lambda i: raw.where(kept[i]), options.decimal)
-    _refuse_stray_text(labels, lambda i: raw.where(kept[i]))
-    return replace(graphs, labels=labels)
+    if len(words) == 1:
+        (column,) = words.values()
+        return replace(graphs, labels=_parsed(column, kept, raw, options))
+    labels = np.full((len(kept), len(words)), None)
+    for k, (name, column) in enumerate(words.items()):
+        present = np.array([not is_missing(column[row]) for row in kept])
+        if not present.any():
+            raise InputError(f"{raw.source}: the target {name} has no values")
+        labels[present, k] = _parsed(column, kept[present], raw, options).tolist()
+    return replace(graphs, labels=labels, targets=tuple(words))
 
 
-def _skipped(raw: RawGraphs, labels: list[str] | None, allowed: bool) -> dict[int, str]:
-    missing = {row: "no target" for row, word in enumerate(labels or []) if is_missing(word)}
+def _parsed(words: list[str], rows: np.ndarray, raw: RawGraphs, options: ReadOptions) -> np.ndarray:
+    labels = as_labels([words[row] for row in rows], lambda i: raw.where(rows[i]), options.decimal)
+    _refuse_stray_text(labels, lambda i: raw.where(rows[i]))
+    return labels
+
+
+def _skipped(raw: RawGraphs, words: dict[str, list[str]], allowed: bool) -> dict[int, str]:
+    rows = enumerate(zip(*words.values(), strict=True))
+    missing = {row: "no target" for row, cells in rows if all(map(is_missing, cells))}
     skipped = dict(sorted((missing | raw.invalid).items()))
     if len(skipped) == len(raw.sizes):
         raise InputError(f"no row can be used: {_list(raw, skipped)}")

@@ -52,7 +52,7 @@ def warn_of_unused(graphs: GraphSet, stacklevel: int = 4) -> None:
 def from_objects(graphs: Iterable[Any], options: ReadOptions) -> RawGraphs:
     members = members_of(graphs)
     if members and all(hasattr(member, "edge_index") for member in members):
-        return from_pyg(members)
+        return from_pyg(members, options)
     if all(hasattr(member, "is_multigraph") for member in members):
         return from_networkx(members, options, "the networkx graphs", lambda i: f"graph {i}")
     raise InputError("graphs must be PyG Data, networkx graphs, or what load_graphs returns")
@@ -132,6 +132,7 @@ def concatenate(sets: list[GraphSet]) -> GraphSet:
         return sparse.block_diag(list(matrices), format="csr")
 
     labels = [graphs.labels for graphs in sets if graphs.labels is not None]
+    labelled = len(labels) == len(sets) and len({graphs.targets for graphs in sets}) == 1
     smiles = [graphs.smiles for graphs in sets if graphs.smiles is not None]
     masks = [graphs.edge_types or {} for graphs in sets]
     return replace(
@@ -139,7 +140,8 @@ def concatenate(sets: list[GraphSet]) -> GraphSet:
         features=sparse.vstack([graphs.features for graphs in sets], format="csr"),
         adjacency=stack(graphs.adjacency for graphs in sets),
         offsets=offsets_of(np.concatenate([graphs.sizes for graphs in sets])),
-        labels=np.concatenate(labels) if len(labels) == len(sets) else None,
+        labels=np.concatenate(labels) if labelled else None,
+        targets=sets[0].targets if labelled else None,
         edge_types=sets[0].edge_types and {k: stack(m[k] for m in masks) for k in masks[0]},
         columns={},
         origin=sets[0].origin.without_rows(),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from gntk_bench.conversion.options import Target
 from gntk_bench.conversion.values import is_missing, is_number
 from gntk_bench.data.files import File
 from gntk_bench.data.tables import TARGET_NAMES, Row, Table, find_table, make_table, read_rows
@@ -14,9 +15,9 @@ def read_labels(
     file: File,
     graphs: int,
     names: Sequence[str] | None = None,
-    target: str | None = None,
+    target: Target | None = None,
     usual: Sequence[str] = TARGET_NAMES,
-) -> tuple[Table, str]:
+) -> tuple[Table, list[str]]:
     """The table with its rows in the order of the graphs, and its column of values.
 
     `names` are the graphs' files. Without a `target`, a column with a `usual` name serves.
@@ -24,8 +25,8 @@ def read_labels(
     text, source = file.text(), file.source
     table, key = _keyed_table(text, source, names or ())
     table = table or _ordered_table(text, source, [str(target).casefold()] if target else usual)
-    column = table.target(target, key, usual)
-    if column is None:
+    column = list(table.targets(target, key, usual))
+    if not column:
         how = "choose one with dataset.target" if usual is TARGET_NAMES else f"call one {usual[0]}"
         raise InputError(f"{source} has the columns {', '.join(table.columns)}: {how}")
     for name, cells in table.columns.items() if names else ():

@@ -161,26 +161,28 @@ def _labelled(raw: RawGraphs, options: ReadOptions, beside: list[File]) -> RawGr
     if given is not None and not isinstance(given, str | PathLike):
         if np.size(given) != count:
             raise InputError(f"there are {np.size(given):,} labels for {count:,} graphs")
-        return replace(raw, labels=np.asarray(given).ravel())
+        return replace(raw, labels={"label": np.asarray(given).ravel()})
     tables = [f for f in beside if f.suffix in _TABLES and not _is_companion(f)]
     tables = [file for file in tables if _is_named_labels(file)] or tables
     if given is not None:
         tables = [file for file in beside if file.path.name == str(given)] or [one_file(given)]
     if not tables:
-        if options.target is not None and not raw.molecular and raw.labels is None:
+        if options.target is not None and not raw.molecular and not raw.labels:
             raise InputError(f"{raw.source} has no labels file for dataset.target to choose from")
         return raw
     if len(tables) > 1:
         names = ", ".join(file.path.name for file in tables[:10])
         raise InputError(f"{raw.source}: choose the labels file with dataset.labels, from: {names}")
-    table, column = read_labels(tables[0], count, raw.columns.get("file"), options.target)
+    table, chosen = read_labels(tables[0], count, raw.columns.get("file"), options.target)
     return replace(
         raw,
-        labels=table.columns[column],
+        labels={name: table.columns[name] for name in chosen},
         columns={**table.columns, **raw.columns},
         where=lambda row: f"{raw.where(row)}, labelled in {table.where(row)}",
         notes=[
             *raw.notes,
-            Note("choice", f"the labels come from {tables[0].path.name}, column {column}"),
+            Note(
+                "choice", f"the labels come from {tables[0].path.name}, column {', '.join(chosen)}"
+            ),
         ],
     )

@@ -17,6 +17,7 @@ from gntk_bench.conversion.edges import Edges
 from gntk_bench.conversion.features import Nodes
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs
+from gntk_bench.conversion.targets import target_note
 from gntk_bench.data.tables import Table, find_table, make_table, read_rows
 from gntk_bench.errors import InputError
 from gntk_bench.notes import OPTION, Note
@@ -153,9 +154,8 @@ def _from_molecules(
             stereo |= bool(atom.GetChiralTag() or atom.GetIsotope())
 
     notes = [Note("unused", "stereochemistry and isotopes are unused")] * stereo
-    target = table.target(options.target, smiles) if options.labels is None else None
-    if target:
-        notes.append(Note("choice", f"the target is {target}"))
+    chosen = table.targets(options.target, smiles) if options.labels is None else {}
+    notes += [target_note(chosen)] if chosen else []
     sources, targets, kinds = (np.array([bond[k] for bond in bonds]) for k in range(3))
     properties = describe(filter(None, molecules)) if "atoms" in options.features else None
     return RawGraphs(
@@ -164,7 +164,7 @@ def _from_molecules(
         nodes=Nodes(np.array(atoms), properties=properties),
         edges=Edges(sources, targets, kinds if bonds else None),
         where=table.where,
-        labels=table.columns[target] if target else None,
+        labels=chosen,
         columns=dict(table.columns),
         invalid=invalid,
         notes=notes,

@@ -28,7 +28,7 @@ def values_for(graphs: GraphSet, name: str, option: str) -> np.ndarray:
     if Path(name).expanduser().is_file() or not graphs.columns:
         rows = graphs.kept_rows
         names = list(graphs.columns["file"]) if "file" in graphs.columns and rows.all() else None
-        table, column = read_labels(one_file(name), len(rows), names, usual=_USUAL_NAMES[option])
+        table, (column,) = read_labels(one_file(name), len(rows), names, usual=_USUAL_NAMES[option])
         values = np.array(table.columns[column])[rows]
     else:
         values = graphs.columns[find_name(list(graphs.columns), name, option, "the data")]

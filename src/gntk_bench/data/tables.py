@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from gntk_bench.conversion.values import find_name
+from gntk_bench.conversion.options import Target
+from gntk_bench.conversion.targets import named_targets
 from gntk_bench.errors import InputError
 
 TARGET_NAMES = ("label", "labels", "target", "class", "y", "activity")
@@ -28,15 +29,16 @@ class Table:
     def where(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.lines[row]}"
 
-    def target(
-        self, wanted: str | None, apart_from: str | None, usual: Sequence[str] = TARGET_NAMES
-    ) -> str | None:
-        """The column asked for; failing that, the only candidate or the one named like a target."""
+    def targets(
+        self, wanted: Target | None, apart_from: str | None, usual: Sequence[str] = TARGET_NAMES
+    ) -> dict[str, list[str]]:
+        """The columns asked for; failing that, the only candidate or one named like a target."""
         if wanted is not None:
-            return find_name(list(self.columns), wanted, "dataset.target", self.source)
+            return named_targets(self.columns, wanted, self.source)
         others = [name for name in self.columns if name != apart_from]
         named = [name for name in others if name.casefold() in usual]
-        return next((found[0] for found in (others, named) if len(found) == 1), None)
+        names = next((found for found in (others, named) if len(found) == 1), [])
+        return {name: self.columns[name] for name in names}
 
 
 def read_rows(text: str, delimiter: str, source: str, most: int | None = None) -> list[Row]:

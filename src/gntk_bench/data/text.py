@@ -45,7 +45,7 @@ def read_text(lines: Iterable[str], source: str, decimal: str = "auto") -> RawGr
         ),
         edges=Edges(np.asarray(parser.neighbours) + first_node[listers], listers),
         where=lambda graph: f"{source}, line {graph_lines[graph]}",
-        labels=parser.labels,
+        labels={"label": parser.labels},
     )
 
 

@@ -11,6 +11,7 @@ from gntk_bench.conversion.edges import Edges
 from gntk_bench.conversion.features import Nodes
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs
+from gntk_bench.conversion.targets import numbered_targets
 from gntk_bench.conversion.values import as_labels
 from gntk_bench.data.files import File
 from gntk_bench.data.labels import read_labels
@@ -46,10 +47,18 @@ def read_tu(files: list[File], source: str, options: ReadOptions) -> RawGraphs:
         else:
             text = "edge attributes are unused; only a single column can be edge_weights"
             notes.append(Note("unused", text))
-    table, column = None, ""
+    table, chosen = None, {}
     targets = parts.get("graph_labels") or parts.get("graph_attributes")
     if targets and options.labels is None:
-        table, column = read_labels(targets, graphs, target=options.target)
+        several = targets is parts.get("graph_attributes") and re.search(
+            r",\s|\..*,", targets.text()
+        )
+        if several and (values := rows("graph_attributes", graphs, "graphs", True)) is not None:
+            chosen, taken = numbered_targets(values.to_numpy(), options.target, targets.source)
+            notes += taken
+        else:
+            table, names = read_labels(targets, graphs, target=options.target)
+            chosen = {name: table.columns[name] for name in names}
         if targets is not parts.get("graph_attributes", targets):
             text = f"graph attributes are unused; name their file in {OPTION} to use them"
             notes.append(Note("unused", text, "dataset.labels"))
@@ -62,7 +71,7 @@ def read_tu(files: list[File], source: str, options: ReadOptions) -> RawGraphs:
         ),
         edges=Edges(ends[:, 0], ends[:, 1], labels("edge_labels", edges, "edges"), weights),
         where=table.where if table else lambda position: f"{source}, graph {position + 1}",
-        labels=table.columns[column] if table else None,
+        labels=chosen,
         notes=notes,
     )
 
