@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from gntk_bench.errors import InputError
 from gntk_bench.notes import Note
 from gntk_bench.sparse import move_blocks, offsets_of, ranges
+
+GIVEN_SPLIT = "given split"  # the column of roles, where the input has a split of its own
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,9 @@ class Origin:
     """How graphs were read.
 
     Attributes:
-        notes: what the user should know: features chosen, repairs made, input left unused.
+        notes: what the user should know: features chosen, repairs made, input left unused. A
+            `caveat` is advice, and no part of a job's identity. An `error` stands unless the
+            labels are declared to be classes.
         options: the reading options that would encode other files in the same way.
         skipped: the input rows that were left out on request, counted from 0, and why.
         lone_label: the column left out of the features because every node has that label.
@@ -28,6 +33,10 @@ class Origin:
     skipped: Mapping[int, str] = field(default_factory=dict)
     lone_label: str | None = None
     skipped_cells: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+
+    def require_no_error(self) -> None:
+        if errors := [note for note in self.notes if note.kind == "error"]:
+            raise InputError(errors[0].text, errors[0].option)
 
     def without_rows(self) -> "Origin":
         """For graphs that were picked or joined, and so are not the input's rows in order."""
@@ -116,6 +125,14 @@ class GraphSet:
         kept = np.ones(len(self) + len(self.origin.skipped), dtype=bool)
         kept[list(self.origin.skipped)] = False
         return kept
+
+    def input_columns(self) -> dict[str, list[str]]:
+        """`columns`, with a cell for each row of the input, skipped or not."""
+        columns = {name: cells.tolist() for name, cells in self.columns.items()}
+        for row in sorted(self.origin.skipped):
+            for name, cells in columns.items():
+                cells.insert(row, self.origin.skipped_cells.get(row, {}).get(name, ""))
+        return columns
 
     def without_labels(self) -> "GraphSet":
         origin = replace(self.origin, skipped_cells={})

@@ -161,7 +161,7 @@ def test_gaps_in_a_frame_or_a_list_are_named_and_skipped_only_on_request():
     with pytest.raises(InputError, match="item 1"):
         load_graphs([Chem.MolFromSmiles("CC"), None])
     with pytest.raises(InputError, match=r"no column smiles: name it with dataset\.smiles"):
-        load_graphs(frame.rename(columns={"smiles": "drug"}))
+        load_graphs(frame.rename(columns={"smiles": "structure"}))
 
 
 @pytest.mark.parametrize("name", ["labelled.csv", "label_sets/m.csv", "off_label_drugs.csv"])

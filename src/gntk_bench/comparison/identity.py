@@ -21,6 +21,13 @@ ADDED_KEYS: dict[str, Any] = {
     "protocol.race": True,
     "classifier.solver": "auto",
     "landmarks": None,
+    "dataset.node_attributes": None,
+    "dataset.standardise": False,
+    "dataset.test": None,
+    "dataset.key": None,
+    "dataset.verbatim_labels": False,
+    "dataset.sheet": None,
+    "dataset.quotes": "auto",
 }
 
 _ALWAYS_READ = ("dataset", "task", "method", "study", "seed", "subsample", "threads", "save_model")

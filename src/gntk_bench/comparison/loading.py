@@ -1,19 +1,21 @@
 """A job's graphs, task and folds, and the key that names them."""
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from gntk_bench.comparison.folds import Splits
 from gntk_bench.comparison.job import Job
+from gntk_bench.conversion.atoms import TOO_LONG
 from gntk_bench.data.dataset import Dataset
 from gntk_bench.errors import InputError
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.fingerprints import fingerprint
-from gntk_bench.graphs import GraphSet
-from gntk_bench.notes import OPTION
+from gntk_bench.graphs import GIVEN_SPLIT, GraphSet
+from gntk_bench.notes import OPTION, Note
 from gntk_bench.results import DataSummary, SplitDataSummary
 
 log = logging.getLogger(__name__)
@@ -38,21 +40,32 @@ class Loaded:
     key: str
     seconds: float
 
+    @property
+    def caveats(self) -> list[Note]:
+        """Doubts about the input, which belong beside the scores."""
+        return _caveats(self.graphs, self.labels)
+
 
 def load(job: Job) -> Loaded:
     timed = RunLog(job.method.device)
     with timed.stage("load"):
         whole = job.source.load()
+        if job.task.kind != "classification":
+            whole.graphs.origin.require_no_error()
         dataset, positions = _subsample(whole, job)
         labels = None if job.study else _labels(dataset, job)
     graphs, seconds = dataset.graphs, timed.seconds["load"]
 
     log.info("  %s", _describe(graphs, labels))
-    for note in graphs.notes:
+    facts = [str(note) for note in graphs.origin.notes if note.kind not in ("caveat", "error")]
+    caveats = list(map(str, _caveats(graphs, labels)))
+    for note in facts:
         log.info("  %s", note)
+    for note in caveats:
+        log.warning("  warning: %s", note)
     if labels is None:
         content = fingerprint(graphs, None if graphs.labels is None else graphs.labels.tolist())
-        summary = DataSummary(graphs=len(graphs), notes=list(graphs.notes), fingerprint=content)
+        summary = DataSummary(graphs=len(graphs), notes=facts + caveats, fingerprint=content)
         return Loaded(
             graphs=graphs, labels=None, summary=summary, key=content[:16], seconds=seconds
         )
@@ -60,7 +73,7 @@ def load(job: Job) -> Loaded:
     classes, folds, groups = labels.task.classes, labels.splits.folds, labels.splits.groups
     summary = SplitDataSummary(
         graphs=len(graphs),
-        notes=list(graphs.notes),
+        notes=facts + caveats,
         fingerprint=fingerprint(graphs, labels.targets),
         classes=None if classes is None else list(classes),
         skipped_rows=dict(whole.graphs.origin.skipped),
@@ -72,23 +85,57 @@ def load(job: Job) -> Loaded:
     smiles = (
         [graphs.smiles.tolist()] if job.method.reads_smiles and graphs.smiles is not None else []
     )
-    key = fingerprint(asdict(summary), named_groups, *(f.validation for f in folds), *smiles)[:16]
+    keyed = _as_keyed(summary, facts)
+    key = fingerprint(keyed, named_groups, *(f.validation for f in folds), *smiles)[:16]
     return Loaded(graphs=graphs, labels=labels, summary=summary, key=key, seconds=seconds)
 
 
+def _caveats(graphs: GraphSet, labels: Labels | None) -> list[Note]:
+    doubts = [note for note in graphs.origin.notes if note.kind == "caveat"]
+    return [*doubts, *(labels.splits.notes if labels else ())]
+
+
+def _as_keyed(summary: SplitDataSummary, facts: list[str]) -> dict[str, Any]:
+    """Without the advice that the first release lacked, so that its finished jobs stay finished."""
+    skipped = {row: why.replace(TOO_LONG, "") for row, why in summary.skipped_rows.items()}
+    notes = [note.replace(TOO_LONG, "") for note in facts]
+    return asdict(replace(summary, notes=notes, skipped_rows=skipped))
+
+
 def _subsample(dataset: Dataset, job: Job) -> tuple[Dataset, list[int] | None]:
-    """A subsample has no published folds. Also returns its graphs' positions."""
-    if job.subsample is None or job.subsample >= len(dataset.graphs):
+    """A subsample has no published folds, but keeps given ones. Also returns its positions."""
+    graphs = dataset.graphs
+    if job.subsample is None or job.subsample >= len(graphs):
         return dataset, None
-    order = np.random.default_rng(job.seed).permutation(len(dataset.graphs))
+    order = np.random.default_rng(job.seed).permutation(len(graphs))
+    if not isinstance(job.splits, Splits) and (given := job.splits.given(dataset)):
+        order = _in_proportion(order, given)
     positions = np.sort(order[: job.subsample])
-    return Dataset(dataset.graphs[positions]), positions.tolist()
+    sample = replace(
+        dataset, graphs=graphs[positions], test_folds=None, sampled_from=(graphs, positions)
+    )
+    return sample, positions.tolist()
+
+
+def _in_proportion(order: np.ndarray, splits: Splits) -> np.ndarray:
+    """Rearranged so that any beginning has its share of each test and validation set."""
+    parts = np.zeros(len(order), dtype=int)
+    held = [fold.validation for fold in splits.folds] + [fold.test for fold in splits.folds]
+    for number, graphs in enumerate((part for part in held if part is not None), start=1):
+        parts[graphs] = number
+    parts, progress = parts[order], np.zeros(len(order))
+    for number in np.unique(parts):
+        members = parts == number
+        progress[members] = np.arange(members.sum()) / members.sum()
+    return order[np.argsort(progress, kind="stable")]
 
 
 def _labels(dataset: Dataset, job: Job) -> Labels:
     graphs = dataset.graphs
     if graphs.labels is None:
-        if others := [name for name in graphs.columns if name not in ("smiles", "file", "graph6")]:
+        if others := [
+            name for name in graphs.columns if name not in ("smiles", "file", "graph6", GIVEN_SPLIT)
+        ]:
             text = f"choose what to predict with {OPTION}, from: {', '.join(others)}"
             raise InputError(text, "dataset.target")
         text = f"the graphs have no labels: name a file of them with {OPTION}"

@@ -10,6 +10,8 @@ from gntk_bench.conversion.features import Nodes, encode_features
 from gntk_bench.errors import ImpossibleError, InputError
 from gntk_bench.graphs import GraphSet
 
+LONGEST_SMILES = 20_000
+TOO_LONG = f", which is over the limit of {LONGEST_SMILES:,} characters"
 _NUMBERED = "numbered"  # the name of a SMILES whose atom maps give the nodes' order
 
 _PROPERTIES: dict[str, Callable[[Any], Any]] = {
@@ -27,6 +29,17 @@ def rdkit() -> Any:
     except ImportError:
         raise InputError("molecules need RDKit: install it with pip install rdkit") from None
     return Chem, rdBase.BlockLogs()  # its messages stay off while that object lives
+
+
+def without_hydrogens(molecule: Any) -> Any:
+    """RDKit keeps those that are isotopes or that fix a double bond's geometry. Free ones stay."""
+    if molecule is None or molecule.GetNumAtoms() == molecule.GetNumHeavyAtoms():
+        return molecule
+    chem, _quiet = rdkit()
+    also = chem.RemoveHsParameters()
+    also.removeIsotopes = also.removeDefiningBondStereo = also.removeWithQuery = True
+    also.removeDummyNeighbors = also.removeNontetrahedralNeighbors = True
+    return chem.RemoveHs(molecule, also)
 
 
 def label_of(atom: Any) -> str:
@@ -69,7 +82,7 @@ def with_atom_features(graphs: GraphSet) -> GraphSet:
 
 def _parse(smiles: str) -> Any:
     chem, _quiet = rdkit()
-    molecule = chem.MolFromSmiles(smiles)
+    molecule = without_hydrogens(chem.MolFromSmiles(smiles))
     if not smiles.endswith(f" {_NUMBERED}"):
         return molecule
     order = np.argsort([atom.GetAtomMapNum() for atom in molecule.GetAtoms()])

@@ -10,7 +10,7 @@ from gntk_bench.conversion.edges import Edges
 from gntk_bench.conversion.features import Nodes
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs
-from gntk_bench.conversion.targets import ALL, named_targets, target_note
+from gntk_bench.conversion.targets import ALL, listed, named_targets, target_note
 from gntk_bench.conversion.values import Where, as_labels, find_name
 from gntk_bench.errors import InputError
 from gntk_bench.notes import OPTION, Note
@@ -19,19 +19,20 @@ from gntk_bench.sparse import offsets_of, owners_of
 _NODE_LABELS = ("node_label", "atom", "element", "symbol", "label", "type", "tag")
 _EDGE_LABELS = ("edge_label", "bond", "bond_type", "label", "type")
 _GRAPH_LABELS = ("label", "target", "class", "y")
+_DRAWING = {"x", "y", "z", "size", "r", "g", "b"}  # as Gephi exports it
+_ELEMENTS = {"H", "B", "C", "N", "O", "F", "Si", "P", "S", "Cl", "Br", "I"}
+_FEW_NODES = 8  # whose categories may well all differ
 
 
 def from_networkx(
-    members: Sequence[Any], options: ReadOptions, source: str, where: Where
+    members: Sequence[Any], options: ReadOptions, source: str, where: Where, written: bool = False
 ) -> RawGraphs:
+    """`written` graphs come from files, whose writers put each node's name under `label`."""
     sizes = [len(member) for member in members]
-    if 0 in sizes:
-        raise InputError(f"{where(sizes.index(0))}: the graph has no nodes")
     offsets, notes = offsets_of(sizes), list[Note]()
     node_data = [data for member in members for _, data in member.nodes(data=True)]
-    nodes, node_label = _nodes(
-        _Attributes(node_data, owners_of(offsets), "node", where), options, notes
-    )
+    found = _Attributes(node_data, owners_of(offsets), "node", where)
+    nodes, node_label = _nodes(found, _label_is_a_name(members, written), options, notes)
 
     ends, edge_data, owners = [], [], []
     for position, member in enumerate(members):
@@ -84,6 +85,9 @@ class _Attributes:
     def labels(self, name: str) -> np.ndarray:
         return as_labels(list(map(str, self.values(name))), self._where)
 
+    def is_complete(self, name: str) -> bool:
+        return all(name in entry for entry in self._data)
+
     def is_numeric(self, name: str) -> bool:
         present = (entry[name] for entry in self._data if name in entry)
         return all(isinstance(v, Real) or np.asarray(v).dtype.kind in "biuf" for v in present)
@@ -98,33 +102,64 @@ class _Attributes:
         return np.stack(rows)
 
 
-def _nodes(found: _Attributes, options: ReadOptions, notes: list[Note]) -> tuple[Nodes, str | None]:
+def _nodes(
+    found: _Attributes, label_is_a_name: bool, options: ReadOptions, notes: list[Note]
+) -> tuple[Nodes, str | None]:
     if options.node_label is not None:
         keys = [find_name(found.names, options.node_label, "dataset.node_label", "a node")]
     else:
-        keys = [key for key in found.known(_NODE_LABELS) if not _names_nodes(found, key)]
-    numeric = [n for n in found.names if n not in (*keys[:1], "label") and found.is_numeric(n)]
-    notes += [Note("choice", f"node labels come from the attribute {key}") for key in keys[:1]]
+        keys = [key for key in found.known(_NODE_LABELS) if key != "label" or not label_is_a_name]
+    keys = [key for key in keys if options.wants("labels") or found.is_complete(key)][:1]
+    numeric = [n for n in found.names if n not in (*keys, "label") and found.is_numeric(n)]
+    blocks = _numbers(found, numeric, options)
+    notes += [Note("choice", f"node labels come from the attribute {key}") for key in keys]
+    if left := [name for name in numeric if name not in blocks]:
+        text = f"the node attributes {', '.join(left)} are left out; {OPTION} names those to use"
+        notes.append(Note("unused", text, "dataset.node_attributes"))
     notes += [
         _unused("node", name, f"node_label={name}")
         for name in found.names
-        if name not in numeric + keys[:1]
+        if name not in (*numeric, *blocks, *keys)
     ]
     labels, key = (found.labels(keys[0]), keys[0]) if keys else (None, None)
-    if not numeric:
+    if not blocks:
         return Nodes(labels), key
-    blocks = {name: found.numbers(name) for name in numeric}
     names = [f"{name}.{k}" for name, block in blocks.items() for k in range(block.shape[1])]
-    notes.append(Note("choice", f"numeric node attributes: {', '.join(numeric)}"))
+    notes.append(Note("choice", f"numeric node attributes: {', '.join(blocks)}"))
     return Nodes(labels, np.hstack(list(blocks.values())), names), key
 
 
-def _names_nodes(found: _Attributes, key: str) -> bool:
-    """GML and GEXF writers put each node's own name under `label`, which is then no category."""
-    if key != "label":
+def _numbers(found: _Attributes, numeric: list[str], options: ReadOptions) -> dict[str, np.ndarray]:
+    """The attributes that are named; or else the numeric ones, apart from those of a drawing."""
+    if options.node_attributes is not None:
+        asked = listed(options.node_attributes)
+        names = [find_name(found.names, n, "dataset.node_attributes", "a node") for n in asked]
+        if text := [name for name in names if not found.is_numeric(name)]:
+            raise InputError(f"the node attribute {text[0]} is not numeric")
+        return {name: found.numbers(name) for name in names}
+    folded = {name.casefold() for name in numeric}
+    drawn = folded >= {"size", "x", "y"} or folded >= {"size", "r", "g", "b"}
+    blocks = {}
+    for name in (name for name in numeric if not (drawn and name.casefold() in _DRAWING)):
+        try:
+            blocks[name] = found.numbers(name)
+        except InputError as error:
+            if options.wants("attributes"):
+                text = f"{error}; to do without it, name the attributes to use with {OPTION}"
+                raise InputError(text, "dataset.node_attributes") from None
+    return blocks
+
+
+def _label_is_a_name(members: Sequence[Any], written: bool) -> bool:
+    """Names never repeat within a graph. Nor, by chance, may the categories of small graphs."""
+    graphs = [{str(n): str(x) for n, x in m.nodes(data="label") if x is not None} for m in members]
+    if any(len(set(labels.values())) < len(labels) for labels in graphs):
         return False
-    pairs = set(zip(found.owners, map(str, found.values(key)), strict=True))
-    return len(pairs) == len(found.owners)
+    if all(node == label for labels in graphs for node, label in labels.items()):
+        return True
+    if all(label in _ELEMENTS for labels in graphs for label in labels.values()):
+        return False
+    return written or max(map(len, graphs)) > _FEW_NODES
 
 
 def _edge_values(

@@ -1,6 +1,6 @@
 """The options of `load_graphs`, which are also the keys of `dataset=file`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,12 +26,21 @@ class ReadOptions:
             For GraphML, GML, GEXF and networkx it may be the name of an edge attribute.
         edge_weights: use weights in place of ones.
         directed: keep directions, so that messages go from source to target only.
-        node_label: the node attribute that holds labels, in GraphML, GML, GEXF and networkx.
+        node_label: the node attribute that holds labels, in GraphML, GML, GEXF, networkx and PyG.
+        node_attributes: likewise, the numeric ones that are `attributes`.
+        standardise: give each attribute mean 0 and deviation 1. A saved model passes the
+            `means` and `deviations` that it was trained with.
         labels: the graphs' labels: a file, or in Python a sequence. False reads none.
         target: the column, or SDF property, that holds the graphs' labels; a list of them; or
             `all`. The columns of TU's graph attributes and of PyG's `y` are numbered from 0.
         smiles: the column that holds SMILES.
-        skip_invalid: leave out molecules that cannot be read and graphs with no label.
+        test: a second input like the first, whose graphs are tested on.
+        key: the column on which a file of labels or folds is joined. False goes by position.
+        skip_invalid: leave out molecules that cannot be read, graphs with no nodes or no label,
+            and labels that are text among numbers.
+        verbatim_labels: text among numbers is a class, and classes may differ in case alone.
+        sheet: the sheet of a workbook.
+        quotes: whether quotation marks in a table enclose cells, or are ordinary characters.
         decimal: `.` or `,`, for a table in which 1,234 could be either.
         format: one of `FORMATS`, where the file's name misleads.
     """
@@ -47,15 +56,29 @@ class ReadOptions:
     skip_invalid: bool = False
     decimal: str = "auto"
     format: str = "auto"
+    node_attributes: str | Sequence[str] | None = None
+    standardise: bool | Mapping[str, Sequence[float]] = False
+    test: Any = None
+    key: str | bool | None = None
+    verbatim_labels: bool = False
+    sheet: str | None = None
+    quotes: bool | str = "auto"
 
     def __post_init__(self) -> None:
         if self.features != "auto":
             kinds = self.features if isinstance(self.features, list | tuple) else [self.features]
             for kind in kinds or [None]:
                 require_choice("dataset.features, unless auto,", kind, FEATURES)
-        for name in ("edge_weights", "directed", "skip_invalid"):
+        for name in ("edge_weights", "directed", "skip_invalid", "verbatim_labels"):
             require_choice(f"dataset.{name}", getattr(self, name), (True, False))
         if isinstance(self.target, list | tuple) and not self.target:
             raise InputError("dataset.target is an empty list")
+        if not isinstance(self.standardise, Mapping):
+            require_choice("dataset.standardise", self.standardise, (True, False))
+        require_choice("dataset.quotes", self.quotes, ("auto", True, False))
         require_choice("dataset.decimal", self.decimal, ("auto", ".", ","))
         require_choice("dataset.format", self.format, ("auto", *FORMATS))
+
+    def wants(self, kind: str) -> bool:
+        """Whether features of this kind are used, if the nodes have them."""
+        return self.features in ("auto", kind) or kind in self.features

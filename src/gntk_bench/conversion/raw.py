@@ -8,14 +8,16 @@ import numpy as np
 
 from gntk_bench.conversion.edges import Edges, encode_edges
 from gntk_bench.conversion.features import Nodes, encode_features
+from gntk_bench.conversion.labels import parse_labels, stray_text
 from gntk_bench.conversion.options import ReadOptions
-from gntk_bench.conversion.values import as_labels, is_missing, is_number
+from gntk_bench.conversion.values import is_missing
 from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet, Origin
 from gntk_bench.notes import OPTION, Note
 from gntk_bench.sparse import offsets_of
 
 _LISTED = 100
+_NO_NODES = "the graph has no nodes"
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
         raise InputError(f"{raw.source}: there are no graphs")
     given = {} if options.labels is False else raw.labels
     words = {name: ["" if x is None else str(x) for x in cells] for name, cells in given.items()}
-    skipped = _skipped(raw, words, options.skip_invalid)
+    words, strays = _without_stray_text(words, options)
+    skipped = _skipped(raw, words, strays, options.skip_invalid)
     kept = np.setdiff1d(np.arange(len(raw.sizes)), list(skipped))
 
     offsets = offsets_of(np.asarray(raw.sizes))
@@ -63,16 +66,29 @@ def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
     if options.edge_labels == "auto":
         options = replace(options, edge_labels=raw.molecular)
     adjacency, edge_types, edge_notes = encode_edges(raw.edges, offsets, options, raw.where)
-    encoded = encode_features(raw.nodes, np.diff(adjacency.indptr), options.features)
+    encoded = encode_features(
+        raw.nodes, np.diff(adjacency.indptr), options.features, options.standardise
+    )
 
     notes = [*encoded.notes, *edge_notes, *raw.notes]
     if skipped:
         text = f"skipped {len(skipped)} of {len(raw.sizes):,} rows: {_list(raw, skipped)}"
         notes.append(Note("repair", text))
+    if partly := {row: cause for row, cause in strays.items() if row not in skipped}:
+        notes.append(Note("repair", f"{len(partly)} labels are left out: {_list(raw, partly)}"))
+    labels = None
+    if words:
+        usable = {name: [column[row] for row in kept] for name, column in words.items()}
+        labels, doubts = parse_labels(usable, lambda i: raw.where(kept[i]), options)
+        notes += doubts
     reusable = ("edge_labels", "edge_weights", "directed")
     reading = {"features": encoded.kinds, "node_label": raw.node_label} | {
         name: getattr(options, name) for name in reusable
     }
+    if options.node_attributes is not None:
+        reading["node_attributes"] = options.node_attributes
+    if encoded.scale:
+        reading["standardise"] = encoded.scale
     cells = {row: {name: column[row] for name, column in raw.columns.items()} for row in skipped}
     graphs = GraphSet(
         encoded.matrix,
@@ -85,30 +101,30 @@ def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
         smiles=None if raw.smiles is None else np.array(raw.smiles, dtype=object),
     )
     graphs = replace(graphs[kept], origin=graphs.origin) if skipped else graphs
-    if not words:
-        return graphs
-    if len(words) == 1:
-        (column,) = words.values()
-        return replace(graphs, labels=_parsed(column, kept, raw, options))
-    labels = np.full((len(kept), len(words)), None)
-    for k, (name, column) in enumerate(words.items()):
-        present = np.array([not is_missing(column[row]) for row in kept])
-        if not present.any():
-            raise InputError(f"{raw.source}: the target {name} has no values")
-        labels[present, k] = _parsed(column, kept[present], raw, options).tolist()
-    return replace(graphs, labels=labels, targets=tuple(words))
+    return replace(graphs, labels=labels, targets=tuple(words) if len(words) > 1 else None)
 
 
-def _parsed(words: list[str], rows: np.ndarray, raw: RawGraphs, options: ReadOptions) -> np.ndarray:
-    labels = as_labels([words[row] for row in rows], lambda i: raw.where(rows[i]), options.decimal)
-    _refuse_stray_text(labels, lambda i: raw.where(rows[i]))
-    return labels
+def _without_stray_text(
+    words: dict[str, list[str]], options: ReadOptions
+) -> tuple[dict[str, list[str]], dict[int, str]]:
+    """With gaps for text among numbers, if that may be skipped; and the rows that had some."""
+    if not options.skip_invalid or options.verbatim_labels:
+        return words, {}
+    kept, rows = {}, {}
+    for name, column in words.items():
+        stray = stray_text(column)
+        rows |= {row: f"{w!r:.40} is not a number" for row, w in enumerate(column) if w in stray}
+        kept[name] = ["" if word in stray else word for word in column]
+    return kept, dict(sorted(rows.items()))
 
 
-def _skipped(raw: RawGraphs, words: dict[str, list[str]], allowed: bool) -> dict[int, str]:
+def _skipped(
+    raw: RawGraphs, words: dict[str, list[str]], strays: dict[int, str], allowed: bool
+) -> dict[int, str]:
     rows = enumerate(zip(*words.values(), strict=True))
-    missing = {row: "no target" for row, cells in rows if all(map(is_missing, cells))}
-    skipped = dict(sorted((missing | raw.invalid).items()))
+    missing = {r: strays.get(r, "no target") for r, cells in rows if all(map(is_missing, cells))}
+    empty = dict.fromkeys(np.flatnonzero(np.asarray(raw.sizes) == 0).tolist(), _NO_NODES)
+    skipped = dict(sorted((missing | empty | raw.invalid).items()))
     if len(skipped) == len(raw.sizes):
         raise InputError(f"no row can be used: {_list(raw, skipped)}")
     if skipped and not allowed:
@@ -124,17 +140,3 @@ def _list(raw: RawGraphs, rows: dict[int, str]) -> str:
     listed = [f"{raw.where(row)} ({cause})" for row, cause in list(rows.items())[:_LISTED]]
     listed[1:] = [entry.removeprefix(f"{raw.source}, ") for entry in listed[1:]]
     return "; ".join(listed) + (f"; {len(rows) - _LISTED} more" if len(rows) > _LISTED else "")
-
-
-def _refuse_stray_text(labels: np.ndarray, where: Callable[[int], str]) -> None:
-    """One `>10` among measurements would turn each of them into a class of its own."""
-    if labels.dtype.kind != "U":
-        return
-    text = [position for position, word in enumerate(labels) if not is_number(word)]
-    measured = any(is_number(word) and set(word) & set(".,") for word in labels)
-    if text and (measured or len(text) < len(labels) / 10):
-        raise InputError(
-            f"{where(text[0])}: the label {str(labels[text[0]])!r:.40} is text, among numbers: "
-            f"make it a number, or empty so that {OPTION} can leave it out",
-            "dataset.skip_invalid=true",
-        )

@@ -33,18 +33,32 @@ def as_graph_set(graphs: Graphs, like: GraphSet | None = None) -> GraphSet:
         return members
     if all(isinstance(member, GraphSet) for member in members):
         return concatenate(align(*members))
-    options = ReadOptions(
-        **{"directed": True, **(like.origin.options if like else {})}, labels=False
-    )
+    options = ReadOptions(**{"directed": True, **options_like(like)}, labels=False)
     found = assemble(from_objects(members, options), options)
     warn_of_unused(found)
     return found
 
 
+def as_graph_sets(graphs: Graphs, others: Graphs) -> list[GraphSet]:
+    """Aligned. networkx graphs are read together, since what their attributes mean is guessed."""
+    sides = [side if isinstance(side, GraphSet) else members_of(side) for side in (graphs, others)]
+    if all(isinstance(s, list) and s and hasattr(s[0], "is_multigraph") for s in sides):
+        both = as_graph_set([*sides[0], *sides[1]])
+        return [both[: len(sides[0])], both[len(sides[0]) :]]
+    return align(*map(as_graph_set, sides))
+
+
+def options_like(like: GraphSet | None) -> dict[str, Any]:
+    """Those that `like` was read with. A lone label leaves the features open, until `align`."""
+    if like is None:
+        return {}
+    return {**like.origin.options, **({"features": "auto"} if like.origin.lone_label else {})}
+
+
 def warn_of_unused(graphs: GraphSet, stacklevel: int = 4) -> None:
-    """For a Python caller, who does not see the notes on graphs that they did not load."""
+    """Of input that is unused or doubtful, for a Python caller, who may never read the notes."""
     for note in graphs.origin.notes:
-        if note.kind == "unused":
+        if note.kind in ("unused", "caveat"):
             text = note.worded(lambda option: option.removeprefix("dataset."))
             warnings.warn(f"{text} (see load_graphs)", stacklevel=stacklevel)
 
@@ -53,6 +67,8 @@ def from_objects(graphs: Iterable[Any], options: ReadOptions) -> RawGraphs:
     members = members_of(graphs)
     if members and all(hasattr(member, "edge_index") for member in members):
         return from_pyg(members, options)
+    if not members:
+        raise InputError("there are no graphs")
     if all(hasattr(member, "is_multigraph") for member in members):
         return from_networkx(members, options, "the networkx graphs", lambda i: f"graph {i}")
     raise InputError("graphs must be PyG Data, networkx graphs, or what load_graphs returns")

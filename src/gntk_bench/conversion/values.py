@@ -92,7 +92,19 @@ def find_name(names: Sequence[str], wanted: str, option: str, source: str) -> st
     if len(found) != 1:
         problem = "more than one" if found else "no"
         raise InputError(
-            f"{source} has {problem} {wanted!r}, which {OPTION} names; it has: {', '.join(names)}",
+            f"{source} has {problem} {wanted!r}, which {OPTION} names; it has: {', '.join(names)}"
+            + _quoting(names, wanted, option),
             option,
         )
     return found[0]
+
+
+def _quoting(names: Sequence[str], wanted: str, option: str) -> str:
+    """On the command line a comma separates the jobs of a sweep, and brackets make a list."""
+    for name in names:
+        if "," in name and wanted in (part.strip() for part in name.split(",")):
+            return f""". For a name with a comma, type both kinds of quote: "{option}='{name}'\""""
+    parts = [part.strip() for part in wanted.strip("[]").split(",")]
+    if len(parts) > 1 and set(parts) <= set(names):
+        return f". For several, write {option}=[{','.join(parts)}]"
+    return ""

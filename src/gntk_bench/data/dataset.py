@@ -2,22 +2,30 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.graphs import GraphSet
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Graphs; for one of the paper's sets, also its name and each published fold's test graphs."""
+    """Graphs; for one of the paper's sets, also its name and each published fold's test graphs.
+
+    Attributes:
+        reading: the options for any other table about these graphs, such as their folds.
+        sampled_from: for a subsample, all the graphs and the positions of these among them.
+    """
 
     graphs: GraphSet
     test_folds: list[np.ndarray] | None = None
     name: str | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    sampled_from: tuple[GraphSet, np.ndarray] | None = None
 
 
 class Source(ABC):
@@ -43,9 +51,9 @@ class FileSource(Source):
     def __init__(self, path: str | Callable[[], Any], **options: Any) -> None:
         from gntk_bench.data import load  # pandas and networkx, which other sources do without
 
-        load.read_options(options)
-        self._path, self._options, self._load = path, options, load.load_graphs
+        self._path, self._options, self._read = path, load.read_options(options), load.read_graphs
 
     def load(self) -> Dataset:
         found = self._path() if callable(self._path) else str(self._path)
-        return Dataset(found if isinstance(found, GraphSet) else self._load(found, **self._options))
+        graphs = found if isinstance(found, GraphSet) else self._read(found, self._options)
+        return Dataset(graphs, reading=self._options)

@@ -1,121 +1,87 @@
-"""A file with one value for each graph: in the graphs' order, or beside their files' names."""
+"""A file with values for each graph, such as its label or its fold."""
 
 import re
-from collections.abc import Sequence
-from pathlib import PurePosixPath
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
-from gntk_bench.conversion.options import Target
-from gntk_bench.conversion.values import is_missing, is_number
+from gntk_bench.conversion.options import ReadOptions
+from gntk_bench.conversion.targets import TARGET_NAMES, choose_targets, listed
+from gntk_bench.conversion.values import is_number
 from gntk_bench.data.files import File
-from gntk_bench.data.tables import TARGET_NAMES, Row, Table, find_table, make_table, read_rows
+from gntk_bench.data.joins import Joined, Key, join, keys_of
+from gntk_bench.data.tables import BINARY_SUFFIXES, Table, make_table, read_table
 from gntk_bench.errors import InputError
+from gntk_bench.notes import OPTION
+
+
+def read_beside(
+    file: File,
+    graphs: int,
+    columns: Mapping[str, Sequence[str]],
+    names: Collection[str],
+    options: ReadOptions,
+) -> Joined:
+    """The file's rows in the order of the graphs, which have these `columns` of their own.
+
+    `names` are those, in lower case, that the column of values may have.
+    """
+    keys = keys_of(columns)
+    table = _one_line(file, graphs) or _table(file, keys, names, options)
+    joined = join(table, keys, graphs, options.key, {*names, *TARGET_NAMES})
+    if not table.has_header and len(table.columns) == 1:
+        (cells,) = joined.table.columns.values()
+        return replace(joined, table=replace(joined.table, columns={"label": cells}))
+    return joined
 
 
 def read_labels(
-    file: File,
-    graphs: int,
-    names: Sequence[str] | None = None,
-    target: Target | None = None,
-    usual: Sequence[str] = TARGET_NAMES,
-) -> tuple[Table, list[str]]:
-    """The table with its rows in the order of the graphs, and its column of values.
-
-    `names` are the graphs' files. Without a `target`, a column with a `usual` name serves.
-    """
-    text, source = file.text(), file.source
-    table, key = _keyed_table(text, source, names or ())
-    table = table or _ordered_table(text, source, [str(target).casefold()] if target else usual)
-    column = list(table.targets(target, key, usual))
-    if not column:
-        how = "choose one with dataset.target" if usual is TARGET_NAMES else f"call one {usual[0]}"
-        raise InputError(f"{source} has the columns {', '.join(table.columns)}: {how}")
-    for name, cells in table.columns.items() if names else ():
-        if name != key and cells and cells[0].casefold().endswith((".gml", ".graphml", ".gexf")):
-            raise InputError(f"{table.where(0)}: no graph file for {cells[0]}, or no label for it")
-    if key and names:
-        return _in_order_of(names, table, key), column
-    if len(table.lines) != graphs:
-        raise InputError(f"{source} has {len(table.lines):,} labels for {graphs:,} graphs")
-    return table, column
-
-
-def _keyed_table(text: str, source: str, names: Sequence[str]) -> tuple[Table | None, str | None]:
-    """The table, if it has a column of the graph files' names, and that column."""
-    known = {spelling for name in names for spelling in _spellings(name)}
-    for delimiter in "\t;, " if names else "":
-        rows = [row for row in read_rows(text, delimiter, source) if len(row[1]) > 1]
-        width = max((len(cells) for _, cells in rows), default=0)
-        columns = [[_key("".join(row[k : k + 1]), known) for _, row in rows] for k in range(width)]
-        # Whole names outrank numbers, which may be no more than the table's own row numbers.
-        ranks = [(len(known & set(keys)), not is_number(keys[-1])) for keys in columns]
-        if ranks and max(ranks)[0] > max(len(names), len(rows) - 2) / 2:
-            column = ranks.index(max(ranks))
-            first = next(row for row, key in enumerate(columns[column]) if key in known)
-            header = rows[first - 1][1] if first else []
-            if len(header) <= column or any(map(is_number, header)):
-                first, header = 0, [f"column {k + 1}" for k in range(width)]
-            return make_table(source, header, rows[first:]), header[
-                column
-            ] or f"column {column + 1}"
-    return None, None
+    file: File, graphs: int, columns: Mapping[str, Sequence[str]], options: ReadOptions
+) -> tuple[Joined, dict[str, list[str]]]:
+    """The joined table, and its targets."""
+    wanted = [name.casefold() for name in listed(options.target)]
+    joined = read_beside(file, graphs, columns, wanted or TARGET_NAMES, options)
+    table = joined.table
+    if joined.absent and not options.skip_invalid:
+        name = next(iter(keys_of(columns))).cells[joined.absent[0]]
+        raise InputError(
+            f"{file.source} has no row for {len(joined.absent):,} of the graphs, such as "
+            f"{name:.60}, by its column {joined.key}: add them, or leave them out with {OPTION}",
+            "dataset.skip_invalid=true",
+        )
+    others = {name: cells for name, cells in table.columns.items() if name != joined.key}
+    if not table.has_header and len(others) > 1 and not wanted:
+        raise InputError(f"{file.source} seems to have several columns: add a row of their names")
+    if len(table.columns) == 1 and not wanted:
+        ((name, cells),) = table.columns.items()
+        is_usual = name.casefold() in TARGET_NAMES and name.casefold() != "y"
+        return joined, {name if is_usual else "label": cells}
+    chosen, notes = choose_targets(others, options.target, file.source)
+    if len(others) == 1 and not wanted:
+        chosen = others
+    elif not (chosen and (wanted or joined.key or next(iter(chosen)).casefold() in TARGET_NAMES)):
+        names = ", ".join(table.columns)
+        text = f"{file.source} has the columns {names}: choose one with {OPTION}"
+        raise InputError(text, "dataset.target")
+    return replace(joined, notes=[*joined.notes, *notes]), chosen
 
 
-def _ordered_table(text: str, source: str, headers: Sequence[str]) -> Table:
+def _one_line(file: File, graphs: int) -> Table | None:
+    """All the values on one line, perhaps as Python prints a list."""
+    if graphs < 2 or file.suffix in BINARY_SUFFIXES or "\n" in (line := file.text().strip()):
+        return None
+    line = line.removeprefix("[").removesuffix("]")
+    ways = (re.split(rf" *{mark} *", line.strip(mark + " ")) for mark in "\t;, ")
+    rows = [(1, [cell.strip("'\"")]) for cell in next((w for w in ways if len(w) == graphs), [])]
+    return make_table(file.source, None, rows) if rows else None
+
+
+def _table(file: File, keys: list[Key], names: Collection[str], options: ReadOptions) -> Table:
+    def is_value(cell: str) -> bool:
+        return is_number(cell) or any(key.find(cell) for key in keys)
+
     def is_header(cells: Sequence[str]) -> bool:
-        folded = [cell.casefold() for cell in cells]
-        might_be_yes = folded == ["y"] and len(headers) > 1
-        return not might_be_yes and any(cell in headers for cell in folded)
+        found = {cell.casefold() for cell in cells} & set(names)
+        might_be_yes = found == {"y"} and len(names) > 1
+        return bool(found) and not might_be_yes and not any(map(is_value, cells[:1]))
 
-    if table := find_table(text, source, is_header):
-        return table
-    for delimiter in "\t;,":
-        rows = read_rows(text, delimiter, source)
-        if len(rows) > 1 and all(len(cells) > 1 for _, cells in rows[1:]):
-            if len(rows[0][1]) > 1 and not any(map(is_number, rows[0][1])):
-                return make_table(source, rows[0][1], rows[1:])
-            firsts = [cells[0] for _, cells in rows]
-            counts = any(firsts == [str(k + start) for k in range(len(rows))] for start in (0, 1))
-            if delimiter != "," or counts or not re.fullmatch(r"-?\d+", firsts[-1]):
-                raise InputError(
-                    f"{source} seems to have several columns: add a row of their names"
-                )
-    rows = [(line, [" ".join(cells)]) for line, cells in read_rows(text, "\t", source)]
-    return make_table(source, ["label"], _below_title(rows))
-
-
-def _below_title(rows: list[Row]) -> list[Row]:
-    """Text above a column of numbers is a title or a header."""
-    numeric = [is_number(cells[0]) or is_missing(cells[0]) for _, cells in rows]
-    first = numeric.index(True) if any(numeric) else 0
-    return rows[first:] if all(numeric[first:]) and first < len(rows) / 2 else rows
-
-
-def _spellings(name: str) -> set[str]:
-    path = PurePosixPath(name.casefold())
-    number = [str(int(path.stem))] if path.stem.isdecimal() else []
-    return {str(path), path.name, path.stem, *number}
-
-
-def _key(cell: str, known: set[str]) -> str:
-    """The cell as one of the `known` spellings, if it is one in any case and under any folder."""
-    path = cell.casefold().replace("\\", "/")
-    return path if path in known else path.rpartition("/")[2]
-
-
-def _in_order_of(names: Sequence[str], table: Table, key: str) -> Table:
-    known = {spelling for name in names for spelling in _spellings(name)}
-    row_of: dict[str, int] = {}
-    for row, cell in enumerate(table.columns[key]):
-        if row_of.setdefault(_key(cell, known), row) != row:
-            raise InputError(f"{table.where(row)}: {cell} is listed twice")
-    order = []
-    for name in names:
-        found = [row_of.pop(spelling) for spelling in _spellings(name) if spelling in row_of]
-        if len(found) != 1:
-            raise InputError(f"{table.source} has {len(found)} rows for the graph {name}")
-        order += found
-    if row_of:
-        cell, row = next(iter(row_of.items()))
-        raise InputError(f"{table.where(row)}: there is no graph file for {cell}")
-    columns = {name: [cells[row] for row in order] for name, cells in table.columns.items()}
-    return Table(table.source, [table.lines[row] for row in order], columns)
+    return read_table(file, options, is_header=is_header, is_value=is_value, one_column=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import fields, replace
+from functools import reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,20 +13,29 @@ import pandas as pd
 
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs, assemble
-from gntk_bench.conversion.sets import as_graph_set, from_objects, members_of, warn_of_unused
-from gntk_bench.data import graph_files, molecules, tu
+from gntk_bench.conversion.sets import (
+    as_graph_set,
+    from_objects,
+    members_of,
+    options_like,
+    warn_of_unused,
+)
+from gntk_bench.conversion.stacking import stacked
+from gntk_bench.conversion.targets import named_targets
+from gntk_bench.data import graph_files, molecules, published, tables, tu
 from gntk_bench.data.files import File, one_file, open_files
 from gntk_bench.data.labels import read_labels
 from gntk_bench.data.text import read_text
 from gntk_bench.errors import InputError, require_choice
-from gntk_bench.graphs import GraphSet
+from gntk_bench.graphs import GIVEN_SPLIT, GraphSet
 from gntk_bench.notes import OPTION, Note
 
-_TABLES = (".csv", ".tsv", ".txt")
 _FORMATS = {
     **dict.fromkeys((".g6", ".graph6"), "graph6"),
     **dict.fromkeys((".sdf", ".sd", ".mol"), "sdf"),
-    **dict.fromkeys((".csv", ".tsv", ".smi"), "smiles"),
+    **dict.fromkeys(
+        (".csv", ".tsv", ".tab", ".smi", ".xls", ".ods", *tables.BINARY_SUFFIXES), "smiles"
+    ),
 }
 
 
@@ -34,12 +44,14 @@ def load_graphs(path: str | PathLike[str] | Iterable[Any], **options: Any) -> Gr
 
     Args:
         path: a file, folder or zip in the paper's text format, the TU format, GraphML, GML, GEXF,
-            graph6, a table of SMILES or SDF; a PyG dataset; a data frame with a column of
-            molecules; or a list of PyG graphs, networkx graphs, SMILES or RDKit molecules.
+            graph6, a table of SMILES or SDF, or as OGB or TDC publish a set; a PyG dataset; a data
+            frame with a column of molecules; or a list of PyG graphs, networkx graphs, SMILES or
+            RDKit molecules.
         options: the fields of `ReadOptions`, such as `features`, `target` and `edge_labels`.
 
     Returns:
         The graphs, with their `labels`, feature `vocabulary` and `notes` on how they were read.
+        A note on input that is unused or doubtful is also a warning.
 
     Example:
         >>> from gntk_bench import load_graphs
@@ -49,17 +61,56 @@ def load_graphs(path: str | PathLike[str] | Iterable[Any], **options: Any) -> Gr
         >>> graphs.vocabulary
         ('label=C', 'label=O')
     """
-    reading = read_options(options)
-    if not isinstance(path, str | PathLike):
-        return assemble(_labelled(_from_python(path, reading), reading, []), reading)
-    path = Path(path).expanduser()
+    graphs = read_graphs(path, read_options(options))
+    graphs.origin.require_no_error()
+    warn_of_unused(graphs, stacklevel=3)
+    return graphs
+
+
+def read_graphs(given: str | PathLike[str] | Iterable[Any], options: ReadOptions) -> GraphSet:
+    """`load_graphs`, for a caller that acts on the notes itself."""
+    raw, beside = _read_input(given, options)
+    if options.test is not None:
+        if GIVEN_SPLIT in raw.columns:
+            raise InputError(f"{raw.source} has its own split: leave out {OPTION}", "dataset.test")
+        test, _ = _read_input(options.test, _like(raw, options))
+        name = Path(options.test).name if isinstance(options.test, str | PathLike) else "test"
+        raw = _in_roles({"train": raw, "test": test}, name)
+    return assemble(_with_given_labels(raw, options, beside), options)
+
+
+def _read_input(given: Any, options: ReadOptions) -> tuple[RawGraphs, File | None]:
+    """With the labels that come with it; and the file beside the graphs that `labels` names."""
+    if not isinstance(given, str | PathLike):
+        return _with_own_labels(_from_python(given, options), options, []), None
+    path = Path(given).expanduser()
     with open_files(path) as files:
-        kind = _detect(files, path) if reading.format == "auto" else reading.format
-        kind = "smiles" if reading.smiles and (reading.format, kind) == ("auto", "text") else kind
-        _refuse_idle_options(kind, reading, path)
-        raw = _read(kind, files, str(path), reading)
-        beside = files if kind in ("networkx", "graph6") else []
-        return assemble(_labelled(raw, reading, beside), reading)
+        if table := published.ogb_table(files):
+            return published.with_ogb_split(_read([table], path, _ogb(options)), files), None
+        parts = published.files_by_role(_data_files(files)) if options.test is None else {}
+        if not parts:
+            return _read(files, path, options), _named_labels(files, options)
+        first = _read([parts["train"]], path, options)
+        rest = {
+            r: _read([f], path, _like(first, options)) for r, f in parts.items() if r != "train"
+        }
+        return _in_roles({"train": first} | rest, "the files' names"), None
+
+
+def _ogb(options: ReadOptions) -> ReadOptions:
+    """An OGB set is scored on all its targets."""
+    return replace(options, target="all") if options.target is None else options
+
+
+def _like(first: RawGraphs, options: ReadOptions) -> ReadOptions:
+    """For a further file: what was guessed from the first is not guessed again."""
+    target = list(first.labels) if first.molecular and first.labels else options.target
+    return replace(options, target=target, node_label=first.node_label or options.node_label)
+
+
+def _in_roles(parts: dict[str, RawGraphs], source: str) -> RawGraphs:
+    roles = [role for role, raw in parts.items() for _ in raw.sizes]
+    return published.with_split(reduce(stacked, parts.values()), roles, source)
 
 
 def without_reading_labels(given: Iterable[Any], like: GraphSet | None = None) -> GraphSet:
@@ -70,7 +121,7 @@ def without_reading_labels(given: Iterable[Any], like: GraphSet | None = None) -
     is_list = isinstance(members, list)
     if isinstance(members, GraphSet) or (is_list and not molecules.are_molecules(members)):
         return as_graph_set(members, like)
-    graphs = load_graphs(members, **(like.origin.options if like else {}), labels=False)
+    graphs = read_graphs(members, ReadOptions(**options_like(like), labels=False))
     warn_of_unused(graphs)
     return graphs
 
@@ -97,8 +148,8 @@ def _detect(files: list[File], path: Path) -> str:
     file = _only_data_file(files, str(path))
     if re.search(r"_(A|graph_indicator)\.txt$", file.path.name):
         raise InputError(f"{path} is one file of a TU set: name the folder that holds them all")
-    if file.suffix in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path} is a spreadsheet: save it as CSV")
+    if file.suffix in (".tar", ".tgz", ".7z", ".rar", ".zst"):
+        raise InputError(f"{path} is a kind of archive that is not read: unpack it")
     if file.suffix in _FORMATS:
         return _FORMATS[file.suffix]
     return "smiles" if "smiles" in file.text()[:5000].lower() else "text"
@@ -109,6 +160,7 @@ def _refuse_idle_options(kind: str, options: ReadOptions, path: Path) -> None:
     idle = {
         "smiles": kind != "smiles",
         "node_label": kind != "networkx" and options.labels is not False,  # a model passes its own
+        "node_attributes": kind != "networkx" and options.labels is not False,
         "target": kind == "text" and options.labels is None,
     }
     for name, is_idle in idle.items():
@@ -121,12 +173,17 @@ def _refuse_idle_options(kind: str, options: ReadOptions, path: Path) -> None:
 def _only_data_file(files: list[File], source: str) -> File:
     if len(files) == 1:
         return files[0]
-    known = [f for f in files if f.suffix in (*_FORMATS, *_TABLES) and not _is_companion(f)]
-    found = [file for file in known if not _is_named_labels(file)] or known
+    found = _data_files(files)
     if len(found) != 1:
         names = ", ".join(str(file.path) for file in found[:10])
         raise InputError(f"{source} holds {f'several sets ({names})' if found else 'no graphs'}")
     return found[0]
+
+
+def _data_files(files: list[File]) -> list[File]:
+    suffixes = (*_FORMATS, *tables.SUFFIXES)
+    known = [file for file in files if file.suffix in suffixes and not _is_companion(file)]
+    return [file for file in known if not _is_named_labels(file)] or known
 
 
 def _is_companion(file: File) -> bool:
@@ -139,50 +196,77 @@ def _is_named_labels(file: File) -> bool:
     return bool(re.search("labels?(?![a-z])", file.path.stem, re.IGNORECASE))
 
 
-def _read(kind: str, files: list[File], source: str, options: ReadOptions) -> RawGraphs:
+def _read(files: list[File], path: Path, options: ReadOptions) -> RawGraphs:
+    kind = _detect(files, path) if options.format == "auto" else options.format
+    kind = "smiles" if options.smiles and (options.format, kind) == ("auto", "text") else kind
+    _refuse_idle_options(kind, options, path)
+    raw = _read_format(kind, files, str(path), options)
+    beside = files if kind in ("networkx", "graph6") else []
+    return _with_own_labels(raw, options, beside)
+
+
+def _read_format(kind: str, files: list[File], source: str, options: ReadOptions) -> RawGraphs:
     if kind == "tu":
         return tu.read_tu(files, source, options)
     if kind == "networkx":
         return graph_files.read_graph_files(files, source, options)
     file = _only_data_file(files, source)
-    if kind == "graph6":
-        return graph_files.read_graph6(file, options)
     if kind == "text":
         return read_text(file.text().split("\n"), file.source, options.decimal)
-    reader = molecules.read_sdf if kind == "sdf" else molecules.read_smiles
-    return reader(file.text(), file.source, options)
+    readers = {"graph6": graph_files.read_graph6, "sdf": molecules.read_sdf}
+    return readers.get(kind, molecules.read_smiles)(file, options)
 
 
-def _labelled(raw: RawGraphs, options: ReadOptions, beside: list[File]) -> RawGraphs:
-    """Attach the labels that the options name, or else those in a table beside the graphs."""
-    given, count = options.labels, len(raw.sizes)
-    if isinstance(given, bool):
+def _named_labels(files: list[File], options: ReadOptions) -> File | None:
+    """Read now, since a zip will be closed."""
+    name = options.labels if isinstance(options.labels, str | PathLike) else None
+    found = [file for file in files if name and file.path.name == str(name)]
+    if len(found) > 1:
+        raise InputError(f"there are {len(found)} files named {name}: give the path of one")
+    return found[0].in_memory() if found and len(files) > 1 else None
+
+
+def _with_own_labels(raw: RawGraphs, options: ReadOptions, beside: list[File]) -> RawGraphs:
+    """Those in a table beside the graphs, unless the options name others."""
+    if options.labels is not None:
         return raw
-    if given is not None and not isinstance(given, str | PathLike):
-        if np.size(given) != count:
-            raise InputError(f"there are {np.size(given):,} labels for {count:,} graphs")
-        return replace(raw, labels={"label": np.asarray(given).ravel()})
-    tables = [f for f in beside if f.suffix in _TABLES and not _is_companion(f)]
-    tables = [file for file in tables if _is_named_labels(file)] or tables
-    if given is not None:
-        tables = [file for file in beside if file.path.name == str(given)] or [one_file(given)]
-    if not tables:
-        if options.target is not None and not raw.molecular and not raw.labels:
-            raise InputError(f"{raw.source} has no labels file for dataset.target to choose from")
-        return raw
-    if len(tables) > 1:
-        names = ", ".join(file.path.name for file in tables[:10])
+    found = [file for file in beside if file.suffix in tables.SUFFIXES and not _is_companion(file)]
+    found = [file for file in found if _is_named_labels(file)] or found
+    if len(found) > 1:
+        names = ", ".join(file.path.name for file in found[:10])
         raise InputError(f"{raw.source}: choose the labels file with dataset.labels, from: {names}")
-    table, chosen = read_labels(tables[0], count, raw.columns.get("file"), options.target)
+    if not found and options.target is not None and not raw.molecular and not raw.labels:
+        raise InputError(f"{raw.source} has no labels file for dataset.target to choose from")
+    return _with_table(raw, found[0], options) if found else raw
+
+
+def _with_given_labels(raw: RawGraphs, options: ReadOptions, beside: File | None) -> RawGraphs:
+    given, count = options.labels, len(raw.sizes)
+    if given is None or isinstance(given, bool):
+        return raw
+    if isinstance(given, str | PathLike):
+        return _with_table(raw, beside or one_file(given), options)
+    if np.ndim(given) == 2 and len(given) == count and np.shape(given)[1] > 1:
+        columns = {str(name): list(cells.array) for name, cells in pd.DataFrame(given).items()}
+        wanted = options.target
+        return replace(raw, labels=named_targets(columns, wanted, "labels") if wanted else columns)
+    if np.size(given) != count:
+        raise InputError(f"there are {np.size(given):,} labels for {count:,} graphs")
+    return replace(raw, labels={"label": np.asarray(given).ravel()})
+
+
+def _with_table(raw: RawGraphs, file: File, options: ReadOptions) -> RawGraphs:
+    joined, chosen = read_labels(file, len(raw.sizes), raw.columns, options)
+    table, absent = joined.table, set(joined.absent)
+
+    def where(row: int) -> str:
+        return raw.where(row) + ("" if row in absent else f", labelled in {table.where(row)}")
+
+    taken = Note("choice", f"the labels come from {file.path.name}, column {', '.join(chosen)}")
     return replace(
         raw,
-        labels={name: table.columns[name] for name in chosen},
+        labels=chosen,
         columns={**table.columns, **raw.columns},
-        where=lambda row: f"{raw.where(row)}, labelled in {table.where(row)}",
-        notes=[
-            *raw.notes,
-            Note(
-                "choice", f"the labels come from {tables[0].path.name}, column {', '.join(chosen)}"
-            ),
-        ],
+        where=where,
+        notes=[*raw.notes, taken, *joined.notes],
     )

@@ -6,37 +6,81 @@ A node is an atom other than hydrogen, labelled by its element and charge; an ed
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gntk_bench.conversion.atoms import describe, label_of, numbered_smiles, rdkit
+from gntk_bench.conversion.atoms import (
+    LONGEST_SMILES,
+    TOO_LONG,
+    describe,
+    label_of,
+    numbered_smiles,
+    rdkit,
+    without_hydrogens,
+)
 from gntk_bench.conversion.edges import Edges
 from gntk_bench.conversion.features import Nodes
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs
-from gntk_bench.conversion.targets import target_note
-from gntk_bench.data.tables import Table, find_table, make_table, read_rows
+from gntk_bench.conversion.targets import choose_targets, is_smiles_name, target_note
+from gntk_bench.conversion.values import find_name, is_missing, is_number
+from gntk_bench.data.files import File
+from gntk_bench.data.sdf import read_records
+from gntk_bench.data.tables import TITLE_ROWS, Table, make_table, read_table
 from gntk_bench.errors import InputError
 from gntk_bench.notes import OPTION, Note
 
 SMILES = "smiles"  # the column under which loaded molecules keep theirs
-LONGEST_SMILES = 20_000
+_OTHER_NAMES = ("drug", "mol")  # TDC's, and that of MoleculeNet's BACE
+_SMI_LINE = re.compile(r"(\S+)(?:\s+(\|.*\|)(?!\S))?\s*(.*)")  # with CXSMILES' extension
 
 
-def read_smiles(text: str, source: str, options: ReadOptions) -> RawGraphs:
-    wanted = options.smiles
-    table = find_table(text, source, lambda cells: bool(_named_smiles(cells, wanted)))
-    if table is None and source.lower().endswith(".smi") and wanted is None:
-        rows = read_rows(text.replace("\t", " "), " ", source)
-        named = [(line, [cells[0], " ".join(cells[1:])]) for line, cells in rows]
-        table = make_table(source, [SMILES, ""], named)
-    table = table or Table(source, [], {})
-    return _from_smiles(
-        table, _only(_named_smiles(list(table.columns), wanted), table, wanted), options
-    )
+def read_smiles(file: File, options: ReadOptions) -> RawGraphs:
+    def is_header(cells: Sequence[str]) -> bool:
+        return bool(_named_smiles(cells, options.smiles))
+
+    table = _smi_table(file, options.smiles) if file.suffix == ".smi" else None
+    if table is None:
+        table = read_table(file, options, is_header=is_header)
+    candidates = _named_smiles(list(table.columns), options.smiles)
+    return _from_smiles(table, _only(candidates, table, options.smiles), options)
+
+
+def _smi_table(file: File, wanted: str | None) -> Table | None:
+    """A SMILES on each line, then perhaps a name and numbers. None if there is a header."""
+    lines = enumerate(map(str.strip, file.text().split("\n")), start=1)
+    found = [(n, m) for n, line in lines if (m := _SMI_LINE.fullmatch(line)) and line[0] != "#"]
+    words = [re.split(r'[\s,;|"]+', match[0]) for _, match in found[:TITLE_ROWS]]
+    if wanted or any(is_smiles_name(word) for line in words for word in line):
+        return None
+    others = _smi_fields([match[3] for _, match in found])
+    rows = [
+        (line, [" ".join(filter(None, match.group(1, 2))), *cells])
+        for (line, match), cells in zip(found, others, strict=True)
+    ]
+    return make_table(file.source, [SMILES, *[""] * max(map(len, others), default=0)], rows)
+
+
+def _smi_fields(rests: list[str]) -> list[list[str]]:
+    """Tabs part fields. Spaces, which names have too, part only the numbers at either end."""
+    if any("\t" in rest for rest in rests):
+        return [[cell.strip() for cell in rest.split("\t")] for rest in rests]
+    rows = [rest.split() for rest in rests]
+
+    def numbers_at(position: int) -> bool:
+        cells = [row[position] for row in rows if -len(row) <= position < len(row)]
+        return sum(is_number(cell) or is_missing(cell) for cell in cells) > len(rows) / 2
+
+    if len({len(row) for row in rows}) == 1 and len({tuple(row[:-1]) for row in rows}) > 1:
+        return rows if any(map(numbers_at, range(len(rows[0])))) else [[rest] for rest in rests]
+    if len({tuple(row[:-1]) for row in rows}) > 1 and numbers_at(-1):
+        ends = [len(row) - any(map(is_number, row[-1:])) for row in rows]
+        return [[" ".join(r[:k]), " ".join(r[k:])] for r, k in zip(rows, ends, strict=True)]
+    if len({tuple(row[1:]) for row in rows}) > 1 and numbers_at(0):
+        return [[" ".join(row[:1]), " ".join(row[1:])] for row in rows]
+    return [[" ".join(row)] for row in rows]
 
 
 def read_frame(frame: pd.DataFrame, options: ReadOptions) -> RawGraphs:
@@ -81,13 +125,17 @@ def _as_text(cell: Any) -> str:
 
 def _named_smiles(names: Sequence[str], wanted: str | None) -> list[str]:
     exact = [name for name in names if name.casefold() == str(wanted or SMILES).casefold()]
-    like = re.compile(r"(\w+[ _.-]?)?smiles?([ _.-]\w+)?", re.IGNORECASE)
-    return exact if exact or wanted else [name for name in names if like.fullmatch(name)]
+    if exact or wanted:
+        return exact
+    others = [name for name in names if name.casefold() in _OTHER_NAMES]
+    return list(filter(is_smiles_name, names)) or others
 
 
 def _only(candidates: list[str], table: Table, wanted: str | None) -> str:
     if len(candidates) == 1:
         return candidates[0]
+    if wanted and table.has_header:
+        return find_name(list(table.columns), wanted, "dataset.smiles", table.source)
     problem = f" has no column {wanted or SMILES}: name it"
     if candidates:
         problem = f": choose among {', '.join(candidates)}"
@@ -103,7 +151,10 @@ def _from_smiles(table: Table, column: str, options: ReadOptions) -> RawGraphs:
         return None if broken else chem.MolFromSmiles(smiles)
 
     cells = table.columns[column]
-    causes = [f"bad SMILES '{smiles[:40]}{'...' * (len(smiles) > 40)}'" for smiles in cells]
+    causes = [
+        f"bad SMILES '{one[:40]}{'...' * (len(one) > 40)}'{TOO_LONG * (len(one) > LONGEST_SMILES)}"
+        for one in cells
+    ]
     raw = _from_molecules([parse(smiles) for smiles in cells], causes, table, column, options)
     others = {name: values for name, values in raw.columns.items() if name not in (column, SMILES)}
     return replace(raw, columns={SMILES: cells} | others)
@@ -114,29 +165,29 @@ def _properties(molecules: Sequence[Any]) -> dict[str, list[str]]:
     return {n: [m.GetProp(n) if m and m.HasProp(n) else "" for m in molecules] for n in names}
 
 
-def read_sdf(text: str, source: str, options: ReadOptions) -> RawGraphs:
+def read_sdf(file: File, options: ReadOptions) -> RawGraphs:
     chem, _quiet = rdkit()
-    records = re.split(r"^\$\$\$\$.*\n?", text, flags=re.MULTILINE)
-    lines = list(accumulate((record.count("\n") + 1 for record in records), initial=1))
-    lines = [line for line, record in zip(lines, records, strict=False) if record.strip()]
-    molecules = []
-    for record in filter(str.strip, records):
-        supplier = chem.SDMolSupplier()
-        supplier.SetData(record + "$$$$\n")
-        molecules.append(next(iter(supplier), None))
-    columns = _properties(molecules)
+    records = list(read_records(file.text()))
+    molecules = [record.molecule for record in records]
+    names = dict.fromkeys(name for record in records for name in record.fields)
+    columns = {name: [record.fields.get(name, "") for record in records] for name in names}
+    table = Table(file.source, [record.line for record in records], columns)
     causes = ["RDKit cannot read this record"] * len(molecules)
-    raw = _from_molecules(molecules, causes, Table(source, lines, columns), None, options)
+    raw = _from_molecules(molecules, causes, table, None, options)
     smiles = [chem.MolToSmiles(molecule) if molecule else "" for molecule in molecules]
     notes = [*raw.notes, Note("unused", "atoms' coordinates are unused")]
     others = {name: values for name, values in raw.columns.items() if name != SMILES}
+    if len({record.title for record in records}) > 1:  # a key for other tables
+        others.setdefault("title", [record.title for record in records])
     return replace(raw, columns={SMILES: smiles} | others, notes=notes)
 
 
 def _from_molecules(
     molecules: list[Any], causes: list[str], table: Table, smiles: str | None, options: ReadOptions
 ) -> RawGraphs:
-    sizes, invalid, stereo = [], {}, False
+    sizes, invalid = [], {}
+    stereo = any(map(_has_stereo, filter(None, molecules)))
+    molecules = list(map(without_hydrogens, molecules))
     atoms: list[str] = []
     bonds: list[tuple[int, int, str]] = []
     for row, molecule in enumerate(molecules):
@@ -148,14 +199,15 @@ def _from_molecules(
             u, v = len(atoms) + bond.GetBeginAtomIdx(), len(atoms) + bond.GetEndAtomIdx()
             kind = bond.GetBondType().name.lower()
             bonds += [(u, v, kind), (v, u, kind)]
-            stereo |= bool(bond.GetStereo())
-        for atom in molecule.GetAtoms():
-            atoms.append(label_of(atom))
-            stereo |= bool(atom.GetChiralTag() or atom.GetIsotope())
+        atoms += map(label_of, molecule.GetAtoms())
 
     notes = [Note("unused", "stereochemistry and isotopes are unused")] * stereo
-    chosen = table.targets(options.target, smiles) if options.labels is None else {}
-    notes += [target_note(chosen)] if chosen else []
+    chosen: dict[str, list[str]] = {}
+    if options.labels is None and len(table):
+        others = {name: cells for name, cells in table.columns.items() if name != smiles}
+        candidates = others if options.target in (None, "all") else table.columns
+        chosen, doubts = choose_targets(candidates, options.target, table.source)
+        notes += [target_note(chosen), *doubts] if chosen else []
     sources, targets, kinds = (np.array([bond[k] for bond in bonds]) for k in range(3))
     properties = describe(filter(None, molecules)) if "atoms" in options.features else None
     return RawGraphs(
@@ -172,9 +224,23 @@ def _from_molecules(
     )
 
 
+def _has_stereo(molecule: Any) -> bool:
+    in_atoms = any(atom.GetChiralTag() or atom.GetIsotope() for atom in molecule.GetAtoms())
+    return in_atoms or any(bond.GetStereo() for bond in molecule.GetBonds())
+
+
 def scaffolds(smiles: Sequence[str] | np.ndarray) -> np.ndarray:
     """Each molecule's Bemis-Murcko scaffold. All those without a ring share the empty one."""
-    _, _quiet = rdkit()
+    chem, _quiet = rdkit()
     from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
-    return np.array([MurckoScaffoldSmiles(one) for one in smiles])
+    def plain(one: str) -> str:
+        """Without atom maps or hydrogen atoms, which would tell copies of a scaffold apart."""
+        if not re.search(r":\d+]|\[\d*H]", one):
+            return one
+        molecule = without_hydrogens(chem.MolFromSmiles(one))
+        for atom in molecule.GetAtoms():
+            atom.SetAtomMapNum(0)
+        return chem.MolToSmiles(molecule)
+
+    return np.array([MurckoScaffoldSmiles(plain(one)) for one in smiles])

@@ -1,66 +1,118 @@
 """Folds and groups that come with the data."""
 
 import json
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gntk_bench.conversion.options import ReadOptions
+from gntk_bench.conversion.targets import is_id, is_named_as_split, role_of
 from gntk_bench.conversion.values import find_name, is_missing
 from gntk_bench.data.files import one_file
-from gntk_bench.data.labels import read_labels
+from gntk_bench.data.labels import read_beside
 from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet
+from gntk_bench.notes import Note
 
 #: Graphs' positions under `train` and `test`, and perhaps under `validation`, a part of `train`.
 Partition = dict[str, np.ndarray]
 
 _USUAL_NAMES = {"protocol.groups": ("group", "groups"), "protocol.file": ("fold", "split", "set")}
-_ROLES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("valid", "val", "validation"), "validation"),
-    "test": "test",
-}
+_FLAGS = [("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"), ("1", "0")]
+_NEVER_TESTED = "-1"  # as in scikit-learn's PredefinedSplit
 
 
-def values_for(graphs: GraphSet, name: str, option: str) -> np.ndarray:
-    """One word for each graph, from a column of its table or from a file of that name."""
-    if Path(name).expanduser().is_file() or not graphs.columns:
-        rows = graphs.kept_rows
-        names = list(graphs.columns["file"]) if "file" in graphs.columns and rows.all() else None
-        table, (column,) = read_labels(one_file(name), len(rows), names, usual=_USUAL_NAMES[option])
-        values = np.array(table.columns[column])[rows]
+@dataclass(frozen=True)
+class Column:
+    """One word for each graph."""
+
+    name: str
+    values: np.ndarray
+    notes: list[Note]
+
+
+def column_for(graphs: GraphSet, name: str, option: str, reading: ReadOptions) -> Column:
+    """A column of the graphs' own table, or that of a file of this name."""
+    is_file = Path(name).expanduser().is_file() or ".zip/" in name.lower()
+    if is_file or not graphs.columns:
+        column = _from_file(graphs, name, _USUAL_NAMES[option], reading)
     else:
-        values = graphs.columns[find_name(list(graphs.columns), name, option, "the data")]
-    if any(missing := [is_missing(value) for value in values]):
+        found = find_name(list(graphs.columns), name, option, "the data")
+        column = Column(found, graphs.columns[found], [])
+    if any(missing := [is_missing(value) for value in column.values]):
         row = np.flatnonzero(graphs.kept_rows)[missing.index(True)] + 1
-        raise InputError(f"{name}, which {option} names, has no value for row {row}")
-    return values.astype(str)
+        raise InputError(f"{name}, which {option} names, has no value for row {row} of the data")
+    return replace(column, values=column.values.astype(str))
 
 
-def read_partitions(graphs: GraphSet, name: str) -> list[Partition]:
-    """JSON that lists each fold's graphs, or each graph's role or fold as in `values_for`."""
+def _from_file(graphs: GraphSet, path: str, usual: tuple[str, ...], reading: ReadOptions) -> Column:
+    rows, file = graphs.kept_rows, one_file(path)
+    joined = read_beside(
+        file, len(rows), graphs.input_columns(), usual, replace(reading, sheet=None)
+    )
+    columns = {name: cells for name, cells in joined.table.columns.items() if name != joined.key}
+    ways = (
+        list(columns),
+        [name for name in columns if name.casefold() in usual],
+        [name for name in columns if is_named_as_split(name)],
+        [name for name, cells in columns.items() if not is_id(name, cells)]
+        * joined.table.has_header,
+    )
+    name = next((names[0] for names in ways if len(names) == 1), None)
+    if name is None:
+        names = ", ".join(joined.table.columns)
+        raise InputError(f"{file.source} has the columns {names}: call one {usual[0]}")
+    named = joined.table.has_header
+    return Column(name if named else file.path.stem, np.array(columns[name])[rows], joined.notes)
+
+
+def read_partitions(
+    graphs: GraphSet, name: str, reading: ReadOptions
+) -> tuple[list[Partition], list[Note]]:
+    """JSON that lists each fold's graphs, or each graph's role or fold as in `column_for`."""
     if name.lower().endswith(".json"):
         try:
             folds = json.loads(one_file(name).text())
-            return [
-                _from_json(fold, graphs, f"{name}, fold {k}") for k, fold in enumerate(folds, 1)
-            ]
+            return [_from_json(f, graphs, f"{name}, fold {k}") for k, f in enumerate(folds, 1)], []
         except (json.JSONDecodeError, TypeError, KeyError, IndexError, AttributeError) as error:
             expected = 'a list of folds such as {"train": [0, 1], "test": [2]}'
             raise InputError(f"{name} must be {expected} ({error!r})") from None
-    values = np.strings.lower(values_for(graphs, name, "protocol.file"))
-    if not set(values) & set(_ROLES):
-        folds = sorted(set(values), key=lambda value: (len(value), value))
-        return [
+    column = column_for(graphs, name, "protocol.file", reading)
+    values = np.array([re.sub(r"^(-?\d+)\.0+$", r"\1", v.lower()) for v in column.values.tolist()])
+    if (tested := _tested_by_flag(values, column.name, name)) is not None:
+        return [{"train": np.flatnonzero(~tested), "test": np.flatnonzero(tested)}], column.notes
+    roles = {value: role_of(value) for value in set(values.tolist())}
+    if not any(roles.values()):
+        folds = sorted(set(roles) - {_NEVER_TESTED}, key=lambda value: (len(value), value))
+        parts = [
             {"train": np.flatnonzero(values != v), "test": np.flatnonzero(values == v)}
             for v in folds
         ]
-    if unknown := set(values) - set(_ROLES):
-        raise InputError(f"{name} has {str(min(unknown))!r} among train, validation and test")
-    roles = np.array([_ROLES[value] for value in values])
-    fold = {role: np.flatnonzero(roles == role) for role in ("test", "validation")}
-    return [fold | {"train": np.flatnonzero(roles != "test")}]
+        text = f"{name} makes two folds, each tested in turn; for one, write train and test"
+        return parts, column.notes + [Note("caveat", text)] * (len(folds) == 2)
+    if unknown := [value for value, role in roles.items() if role is None]:
+        raise InputError(f"{name} has {min(unknown)!r} among train, validation and test")
+    named = np.array([roles[value] for value in values])
+    fold = {role: np.flatnonzero(named == role) for role in ("test", "validation")}
+    return [fold | {"train": np.flatnonzero(named != "test")}], column.notes
+
+
+def _tested_by_flag(values: np.ndarray, column: str, source: str) -> np.ndarray | None:
+    """If the values are yes and no, which graphs are tested: the column's name says which."""
+    yes = next((flag[0] for flag in _FLAGS if set(values) <= set(flag)), None)
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])|^is", " ", column).lower())
+    roles = {role_of(word) for word in [*words, "".join(words)]} - {None}
+    if yes and len(roles) == 1 and not {"not", "non", "fold"} & set(words):
+        return (values == yes) != (roles == {"train"})
+    if yes in (None, "1"):  # 0 and 1 may well number two folds
+        return None
+    raise InputError(
+        f"{source}, which protocol.file names, is a flag that does not say which graphs to test: "
+        "call its column is_test or is_train, or write train and test"
+    )
 
 
 def _from_json(fold: dict[str, Any], graphs: GraphSet, where: str) -> Partition:

@@ -1,84 +1,89 @@
-"""Tables, as spreadsheets and people save them."""
+"""The one reader of tables, as spreadsheets, programs and people save them."""
 
-import csv
-import io
+import re
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 
-from gntk_bench.conversion.options import Target
-from gntk_bench.conversion.targets import named_targets
+from gntk_bench.conversion.options import ReadOptions
+from gntk_bench.conversion.values import is_missing, is_number
+from gntk_bench.data.files import File
+from gntk_bench.data.rows import PARQUET, WORKBOOKS, Row, parquet_rows, sheet_rows, text_rows
 from gntk_bench.errors import InputError
 
-TARGET_NAMES = ("label", "labels", "target", "class", "y", "activity")
+BINARY_SUFFIXES = (*WORKBOOKS, *PARQUET)
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *BINARY_SUFFIXES)
+TITLE_ROWS = 50
 _DELIMITERS = "\t;,| "
-_TITLE_ROWS = 50
+_SAMPLE_ROWS = 200
 
-Row = tuple[int, list[str]]  # its line, and its cells
+IsHeader = Callable[[Sequence[str]], bool]
+IsValue = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text. `lines` numbers the rows, each of which is a `unit` of the source."""
+    """Cells as text. `lines` numbers the rows, each of which is a `unit` of the source.
+
+    A column without a name is `column 1`, `column 2` and so on, by its place.
+    """
 
     source: str
     lines: list[int]
     columns: dict[str, list[str]]
     unit: str = "line"
+    has_header: bool = True
+
+    def __len__(self) -> int:
+        return len(self.lines)
 
     def where(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.lines[row]}"
 
-    def targets(
-        self, wanted: Target | None, apart_from: str | None, usual: Sequence[str] = TARGET_NAMES
-    ) -> dict[str, list[str]]:
-        """The columns asked for; failing that, the only candidate or one named like a target."""
-        if wanted is not None:
-            return named_targets(self.columns, wanted, self.source)
-        others = [name for name in self.columns if name != apart_from]
-        named = [name for name in others if name.casefold() in usual]
-        names = next((found for found in (others, named) if len(found) == 1), [])
-        return {name: self.columns[name] for name in names}
+
+def read_table(
+    file: File,
+    options: ReadOptions | None = None,
+    *,
+    is_header: IsHeader = lambda cells: False,
+    is_value: IsValue = is_number,
+    one_column: bool = False,
+) -> Table:
+    """Delimited text, an xlsx sheet or Parquet; below any title, and with or without a header.
+
+    Args:
+        options: for `quotes`, `sheet` and `decimal`.
+        is_header: knows the header by its names. If no row passes, the table's first row is its
+            header unless one of its cells `is_value`.
+        is_value: knows a cell that cannot be a column's name.
+        one_column: one is likely, so that neither `0,5` nor `class A` is two cells.
+    """
+    options = options or ReadOptions()
+    if file.suffix in (".xls", ".ods"):
+        raise InputError(
+            f"{file.source} is a kind of spreadsheet that is not read: save it as xlsx"
+        )
+    if file.suffix in PARQUET:
+        return replace(make_table(file.source, *parquet_rows(file)), unit="row")
+    if file.suffix in WORKBOOKS:
+        rows = sheet_rows(file, options.sheet)
+        return replace(_below_title(file.source, rows, is_header, is_value), unit="row")
+    text = file.text()
+    samples = {
+        d: text_rows(text, d, file.source, options.quotes, _SAMPLE_ROWS) for d in _DELIMITERS
+    }
+    delimiter = _delimiter_of_header(samples, is_header)
+    if delimiter is None and one_column:
+        samples = _without_parts_of_values(samples, is_value, options.decimal)
+    delimiter = delimiter or _delimiter_of_rows(samples)
+    rows = text_rows(text, delimiter, file.source, options.quotes)
+    return _below_title(file.source, rows, is_header, is_value)
 
 
-def read_rows(text: str, delimiter: str, source: str, most: int | None = None) -> list[Row]:
-    """Rows that are not blank, with spaces stripped and empty cells at the end removed."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows, line = [], 1
-    try:
-        for cells in islice(reader, most):
-            cells = [cell.strip() for cell in cells]
-            while cells and not cells[-1]:
-                cells.pop()
-            rows += [(line, cells)] if cells else []
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{source}, line {line}: {error}; is a quotation mark unclosed?") from None
-    for line, cells in rows if most is None and text.count('"') % 2 else ():
-        if any("\n" in cell for cell in cells):
-            raise InputError(f"{source}, line {line}: a quotation mark is never closed")
-    return rows
-
-
-def find_table(text: str, source: str, is_header: Callable[[Sequence[str]], bool]) -> Table | None:
-    """The table under the widest row that `is_header`, below any title, with any delimiter."""
-    for delimiters in (_DELIMITERS[:-1], _DELIMITERS[-1]):  # spaces only as a last resort
-        headers = [
-            (len(cells), -line, delimiter)
-            for delimiter in delimiters
-            for line, cells in read_rows(text, delimiter, source, _TITLE_ROWS)
-            if is_header(cells)
-        ]
-        if headers:
-            _, minus_line, delimiter = max(headers, key=lambda header: header[:2])
-            (_, names), *rows = (
-                r for r in read_rows(text, delimiter, source) if r[0] >= -minus_line
-            )
-            return make_table(source, names, rows)
-    return None
-
-
-def make_table(source: str, names: Sequence[str], rows: list[Row]) -> Table:
+def make_table(source: str, names: Sequence[str] | None, rows: list[Row]) -> Table:
+    has_header = names is not None
+    if names is None:
+        names = [""] * max((len(cells) for _, cells in rows), default=0)
     for line, cells in rows:
         if len(cells) > len(names):
             raise InputError(
@@ -92,4 +97,73 @@ def make_table(source: str, names: Sequence[str], rows: list[Row]) -> Table:
         cells = [cells[k] if k < len(cells) else "" for _, cells in rows]
         if name or any(cells):
             columns[name or f"column {k + 1}"] = cells
-    return Table(source, [line for line, _ in rows], columns)
+    return Table(source, [line for line, _ in rows], columns, has_header=has_header)
+
+
+def _known_header(rows: list[Row], is_header: IsHeader) -> Row | None:
+    """The widest, since a title may mention a column too."""
+    headers = (row for row in rows[:TITLE_ROWS] if is_header(row[1]))
+    return max(headers, key=lambda row: len(row[1]), default=None)
+
+
+def _delimiter_of_header(samples: dict[str, list[Row]], is_header: IsHeader) -> str | None:
+    for delimiters in (_DELIMITERS[:-1], _DELIMITERS[-1]):  # spaces only as a last resort
+        headers = {d: row for d in delimiters if (row := _known_header(samples[d], is_header))}
+        if headers:
+            return max(headers, key=lambda d: (len(headers[d][1]), -headers[d][0]))
+    return None
+
+
+def _delimiter_of_rows(samples: dict[str, list[Row]]) -> str:
+    """The one that splits most rows. On a tie, the one that is least likely inside a value."""
+    shares = {
+        delimiter: sum(len(cells) > 1 for _, cells in rows) / max(1, len(rows))
+        for delimiter, rows in samples.items()
+    }
+    usual = [delimiter for delimiter, share in shares.items() if share > 0.5]
+    return max([d for d in usual if d != " "] or usual or ["\t"], key=shares.__getitem__)
+
+
+def _without_parts_of_values(
+    samples: dict[str, list[Row]], is_value: IsValue, decimal: str
+) -> dict[str, list[Row]]:
+    """Without the comma if it is a decimal mark, and the space if it is within words."""
+    split = [cells for _, cells in samples[","] if len(cells) > 1]
+    numbers = [cells for cells in split if re.search(r"\d$", cells[0])]
+    firsts = [cells[0] for cells in numbers]
+    counts = len(numbers) == len(samples[","]) > 1 and any(
+        firsts == [str(k + start) for k in range(len(firsts))] for start in (0, 1)
+    )
+    whole_lines = {cells[0] for _, cells in samples["\t"]}
+    decimals = all(
+        is_number(",".join(cells)) and ",".join(cells) in whole_lines for cells in numbers
+    )
+    has_names = any(not any(map(is_value, cells)) for cells in split[:1])
+    unsplit = set()
+    if numbers and decimals and not has_names and decimal != "." and (decimal == "," or not counts):
+        unsplit.add(",")
+    if samples[" "] and not is_value(samples[" "][-1][1][0]):
+        unsplit |= {" ", "|"}
+    return {d: rows for d, rows in samples.items() if d not in unsplit}
+
+
+def _below_title(source: str, rows: list[Row], is_header: IsHeader, is_value: IsValue) -> Table:
+    if header := _known_header(rows, is_header):
+        return make_table(source, header[1], [row for row in rows if row[0] > header[0]])
+    widths = Counter(len(cells) for _, cells in rows[:_SAMPLE_ROWS])
+    width = max(widths, key=lambda w: (widths[w], w), default=0)
+    if width == 1 == max(widths):
+        # Text above a column of values is its name. Above more text, it may as well be a value.
+        values = [is_value(cells[0]) or is_missing(cells[0]) for _, cells in rows]
+        first = values.index(True) if any(values) else 0
+        if 0 < first < len(rows) / 2 and all(values[first:]):
+            return make_table(source, rows[first - 1][1], rows[first:])
+        return make_table(source, None, rows)
+    for position, (_, cells) in enumerate(rows):
+        fills = len(cells) >= max(2, width)
+        above_an_index = not cells[0] and all(c[0] for _, c in rows[position + 1 :])
+        if fills and (above_an_index or not any(map(is_value, cells))):
+            return make_table(source, cells, rows[position + 1 :])
+        if fills or is_value(cells[0]):
+            return make_table(source, None, rows[position:])
+    return make_table(source, None, rows)

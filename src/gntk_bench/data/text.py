@@ -29,7 +29,7 @@ def read_text(lines: Iterable[str], source: str, decimal: str = "auto") -> RawGr
         parser.graph_lines,
     )
     nodes = len(node_lines)
-    width = len(parser.attributes) // nodes
+    width = len(parser.attributes) // max(1, nodes)
     listers = np.repeat(np.arange(nodes, dtype=np.int32), parser.degrees)
     first_node = offsets[owners_of(offsets)].astype(np.int32)
 
@@ -83,7 +83,7 @@ class _Parser:
         words = self._next(which)
         if len(words) != 2:
             raise self._error(f"expected `nodes label` to begin {which}; got {len(words)} values")
-        size = self._count(words[0], "a graph's number of nodes", minimum=1)
+        size = self._count(words[0], "a graph's number of nodes", minimum=0)
         if size > MOST_NODES:
             raise self._error(f"a graph of {size:,} nodes is over the limit of {MOST_NODES:,}")
         self.sizes.append(size)

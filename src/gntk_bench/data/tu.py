@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,11 @@ from gntk_bench.conversion.targets import numbered_targets
 from gntk_bench.conversion.values import as_labels
 from gntk_bench.data.files import File
 from gntk_bench.data.labels import read_labels
+from gntk_bench.data.tables import read_table
 from gntk_bench.errors import InputError
 from gntk_bench.notes import OPTION, Note
+
+_MOST_EMPTY = 10**5  # graphs whose numbers are left out
 
 
 def read_tu(files: list[File], source: str, options: ReadOptions) -> RawGraphs:
@@ -47,30 +51,33 @@ def read_tu(files: list[File], source: str, options: ReadOptions) -> RawGraphs:
         else:
             text = "edge attributes are unused; only a single column can be edge_weights"
             notes.append(Note("unused", text))
-    table, chosen = None, {}
+    sizes, where = np.bincount(graph), lambda position: f"{source}, graph {position + 1}"
+    chosen: dict[str, Any] = {}
     targets = parts.get("graph_labels") or parts.get("graph_attributes")
     if targets and options.labels is None:
-        several = targets is parts.get("graph_attributes") and re.search(
-            r",\s|\..*,", targets.text()
-        )
-        if several and (values := rows("graph_attributes", graphs, "graphs", True)) is not None:
-            chosen, taken = numbered_targets(values.to_numpy(), options.target, targets.source)
-            notes += taken
+        table = read_table(targets, options, one_column=True)
+        if not sizes.all() and len(table) > graphs:  # the last graphs may be empty too
+            sizes = np.pad(sizes, (0, len(table) - graphs))
+        numbered = targets is parts.get("graph_attributes") and not table.has_header
+        if numbered and len(table) == len(sizes):
+            values = np.array(list(table.columns.values())).T
+            chosen, taken = numbered_targets(values, options.target, targets.source)
         else:
-            table, names = read_labels(targets, graphs, target=options.target)
-            chosen = {name: table.columns[name] for name in names}
+            joined, chosen = read_labels(targets, len(sizes), {}, options)
+            table, taken = joined.table, joined.notes
+        notes, where = notes + taken, table.where
         if targets is not parts.get("graph_attributes", targets):
             text = f"graph attributes are unused; name their file in {OPTION} to use them"
             notes.append(Note("unused", text, "dataset.labels"))
     return RawGraphs(
         source=source,
-        sizes=np.bincount(graph),
+        sizes=sizes,
         nodes=Nodes.numbered(
             labels("node_labels", nodes, "nodes"),
             None if attributes is None else attributes.to_numpy(dtype=np.float64),
         ),
         edges=Edges(ends[:, 0], ends[:, 1], labels("edge_labels", edges, "edges"), weights),
-        where=table.where if table else lambda position: f"{source}, graph {position + 1}",
+        where=where,
         labels=chosen,
         notes=notes,
     )
@@ -98,11 +105,10 @@ def _graph_of_each_node(file: File) -> np.ndarray:
         raise InputError(f"{file.source} must have one graph number on each line")
     numbers = frame[0].to_numpy()
     steps = np.diff(numbers, prepend=0)
-    if (wrong := ~np.isin(steps, (0, 1)) | (numbers < 1)).any():
-        row = wrong.argmax()
-        empty = steps[row] > 1 and numbers[row] - 1 not in numbers
-        cause = f"graph {numbers[row] - 1:g} has no nodes" if empty else "it must count up from 1"
-        raise InputError(f"{_where(file, frame, row)}: {cause}")
+    wrong = (
+        (steps < 0) | (numbers > len(numbers) + _MOST_EMPTY) | (numbers < 1) | (numbers % 1 != 0)
+    )
+    _refuse(file, frame, wrong, "it must count up from 1")
     return numbers.astype(np.int64) - 1
 
 
