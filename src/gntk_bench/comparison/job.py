@@ -73,8 +73,6 @@ def build_job(settings: Settings, source: Source, progress: bool = False) -> Job
     )
     if settings["subsample"] is not None:
         require_integer("subsample", settings["subsample"], minimum=2)
-        if splits.file or splits.groups or splits.split == "errica":
-            raise InputError("subsample cannot go with folds or groups that are given")
     if settings["landmarks"] is not None:
         require_integer("landmarks", settings["landmarks"])
     scalings = protocol.pop("scalings")

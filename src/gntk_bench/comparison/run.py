@@ -38,6 +38,7 @@ def run(
     log.seconds["load"] = data.seconds
     if job.settings["landmarks"] and "landmarks" not in job.reads:
         log.note(Note("unused", f"{type(job.method).__name__} does not read landmarks"))
+    log.note(*data.caveats)
     if job.study:
         return _study(job.study, job, data, header, log), None
     assert data.labels is not None
