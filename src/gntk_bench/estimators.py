@@ -3,12 +3,13 @@
 `X` is anything that `gntk` takes, or molecules: a data frame, or a list of SMILES or of RDKit's.
 """
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, clone
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
 from sklearn.svm import SVC
 from sklearn.utils.validation import (
@@ -57,6 +58,7 @@ class _GNTKEstimator(BaseEstimator):
         require_choice("scaling", self.scaling, ("mean_diagonal", "cosine", None))
         self.arch_ = Architecture(**{f.name: getattr(self, f.name) for f in fields(Architecture)})
         graphs = without_reading_labels(X).without_labels()
+        self.lone_label_ = graphs.origin.lone_label
         # The features are now fixed: no later graph may change how these are encoded.
         self.graphs_ = replace(graphs, origin=replace(graphs.origin, lone_label=None))
         kernel = self._kernel(scale=None)
@@ -93,7 +95,19 @@ class GNTKTransformer(TransformerMixin, _GNTKEstimator):
         return self._fit_kernel(X)
 
     def transform(self, X: Graphs) -> np.ndarray:
-        return self._cross_kernel(X)
+        check_is_fitted(self)
+        if not (lone_label := getattr(self, "lone_label_", None)):
+            return self._cross_kernel(X)
+        fitted = replace(self.graphs_, origin=replace(self.graphs_.origin, lone_label=lone_label))
+        graphs, fitted = align(without_reading_labels(X, like=fitted), fitted)
+        if fitted.origin.lone_label:
+            return self._cross_kernel(graphs)
+        warnings.warn(
+            "the fitted nodes all had one label, so fit_transform's matrix is without labels, and "
+            "this one is with them; to have both alike, load_graphs with features='labels'",
+            stacklevel=2,
+        )
+        return clone(self).fit(fitted)._cross_kernel(graphs)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

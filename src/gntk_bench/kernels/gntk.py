@@ -7,7 +7,7 @@ import torch
 from scipy.sparse import csr_array
 
 from gntk_bench.architecture import Architecture
-from gntk_bench.conversion.sets import Graphs, align, as_graph_set
+from gntk_bench.conversion.sets import Graphs, as_graph_set, as_graph_sets
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.backends.base import Backend
@@ -95,9 +95,7 @@ def gntk(
     """
     arch.require_kernel()
     engine = select_backend(backend, device, dtype, memory_gb)
-    sides = [as_graph_set(graphs)]
-    if others is not None:
-        sides = align(sides[0], as_graph_set(others))
+    sides = [as_graph_set(graphs)] if others is None else as_graph_sets(graphs, others)
     readouts = [readout_of(side, arch, level) for side in sides]
     rows, cols = readouts[0].shape[0], readouts[-1].shape[0]
     tiling.require_memory(
