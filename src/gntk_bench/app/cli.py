@@ -20,7 +20,9 @@ from gntk_bench.config_folder import CONFIG_FOLDER
 
 _PLAIN_COMMANDS = ("ui", "report", "predict", "sync")  # each is a module with a `main(arguments)`
 _HYDRA_COMMANDS = ("check", "inspect")  # each has a config, and a module with `run_<name>`
-_FREE_TEXT = r"dataset\.(path|labels|target|smiles|node_label|decimal)|protocol\.(groups|file)"
+_FREE_TEXT = (
+    r"dataset\.(path|test|labels|target|smiles|sheet|node_label|decimal)|protocol\.(groups|file)"
+)
 
 
 @contextmanager
@@ -110,7 +112,13 @@ def _quoted(argument: str) -> str:
     key, _, value = argument.partition("=")
     if not re.fullmatch(_FREE_TEXT, key) or value.startswith(("'", '"', "${")) or value == "null":
         return argument
-    if "," in value and key != "dataset.decimal" and not os.path.exists(value):  # noqa: PTH110
+    if key == "dataset.target" and re.fullmatch(r"\[[^]]*]|\[.*,.*]", value):
+        names = (
+            QuotedString(n.strip(), Quote.single).with_quotes() for n in value[1:-1].split(",")
+        )
+        return argument if re.search("['\"]", value) else f"{key}=[{','.join(names)}]"
+    is_sweep = not {"-m", "--multirun"}.isdisjoint(sys.argv) and key != "dataset.decimal"
+    if "," in value and is_sweep and not os.path.exists(value):  # noqa: PTH110
         return f"{key}=" + ",".join(
             QuotedString(part, Quote.single).with_quotes() for part in value.split(",")
         )

@@ -21,6 +21,7 @@ def run_inspect(config: DictConfig) -> None:
     arch, backend = architecture(**settings["arch"]), select_backend(**settings["backend"])
     arch.require_kernel()
     graphs = build_source(settings["dataset"]).load().graphs
+    graphs.origin.require_no_error()
     edges = np.diff(graphs.adjacency.indptr[graphs.offsets])
     directed = graphs.origin.options.get("directed")
     rows = [

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -42,7 +43,8 @@ def main(arguments: list[str]) -> None:
     saved = _open_model(options.model, options.uri)
     reading = {name: getattr(options, name) for name in _READING_FLAGS}
     try:
-        graphs = saved.read(options.graphs, **reading)
+        with warnings.catch_warnings(action="ignore"):  # the notes are printed below
+            graphs = saved.read(options.graphs, **reading)
     except InputError as error:
         raise InputError(error.note.worded(_as_flag)) from None
     drawings = _drawings_folder(options, are_molecules=graphs.smiles is not None)
