@@ -14,9 +14,9 @@ from gntk_bench.comparison.loading import load
 from gntk_bench.comparison.settings import compose
 from gntk_bench.data.catalogue import PaperSource
 from gntk_bench.evaluation.log import RunLog
+from gntk_bench.evaluation.metrics import accuracy
 from gntk_bench.evaluation.records import Problem
 from gntk_bench.evaluation.splits import Fold
-from gntk_bench.evaluation.tasks import accuracy
 from gntk_bench.methods.classifiers import SVM
 
 GRID = SVM(count=120)

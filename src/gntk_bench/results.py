@@ -161,6 +161,8 @@ class Result(Finished):
         families: each family's settings, and its best `score` in selection; None if it diverged.
             Under racing, also how many `folds` tried it; or that all have `dropped` it.
         dropped: the families and candidates that racing dropped, summed over the folds.
+        targets: if there are several, each one's metrics. `metrics` are then means over them, and
+            a fold has a list of labels and of predictions for each graph, with None for a gap.
         bound, bound_seconds: Theorem 4.1's term, and its cost, which is no part of `seconds`.
         converged: for a network, false if in some fold it was still improving at its budget's end.
         steps: the most that a fold's network took.
@@ -180,6 +182,7 @@ class Result(Finished):
     candidates: int
     fits_at_iteration_limit: int
     dropped: dict[str, int] | None = None
+    targets: dict[str, dict[str, float]] | None = None
     families: list[dict[str, Any]]
     bound: dict[str, float] | None
     bound_seconds: float | None = None

@@ -4,7 +4,8 @@ from sklearn import metrics
 from sklearn.utils.class_weight import compute_sample_weight
 
 from gntk_bench.errors import InputError
-from gntk_bench.evaluation.tasks import Task, TaskOptions, average_precision, resampled
+from gntk_bench.evaluation.metrics import average_precision
+from gntk_bench.evaluation.tasks import Task, TaskOptions
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -39,7 +40,7 @@ def test_resamples_have_the_binomial_spread_and_are_the_same_for_every_method():
     targets = np.arange(200) % 2
     scores = np.eye(2)[np.where(np.arange(200) < 160, targets, 1 - targets)]
     for name in ("accuracy", "balanced_accuracy"):
-        right, wrong = (resampled(name, targets, s) for s in (scores, -scores))
+        right, wrong = (Task((0, 1), name).resampled(targets, s) for s in (scores, -scores))
         assert right.std() == pytest.approx(np.sqrt(0.8 * 0.2 / 200), rel=0.1)
         np.testing.assert_allclose(right + wrong, 1)
 

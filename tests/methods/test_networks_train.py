@@ -7,8 +7,9 @@ import torch
 from gntk_bench import Architecture, gntk
 from gntk_bench.data.motifs import MotifSource
 from gntk_bench.evaluation.log import RunLog
+from gntk_bench.evaluation.metrics import accuracy, roc_auc
 from gntk_bench.evaluation.records import Candidate, Problem
-from gntk_bench.evaluation.tasks import TaskOptions, accuracy, roc_auc
+from gntk_bench.evaluation.tasks import TaskOptions
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.methods.gnn import GNNMethod
 from gntk_bench.methods.search import Search

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from gntk_bench.comparison.settings import compose
-from gntk_bench.evaluation.tasks import METRICS, RANKING_METRICS, Task
+from gntk_bench.evaluation.metrics import METRICS, RANKING_METRICS
+from gntk_bench.evaluation.tasks import Task
 from gntk_bench.fingerprints import fingerprint
 from gntk_bench.results import CacheUse, FoldResult, Result, SplitDataSummary
 

@@ -60,7 +60,7 @@ class SplitOptions:
             return Splits("published", complete(published, len(targets)))
         groups, notes = self._groups(dataset)
         if groups is None:
-            kind = "shuffled" if task.classes is None else "stratified"
+            kind = "stratified" if task.stratifies else "shuffled"
         folds = self._draw(targets, task, groups, seed)
         return Splits(kind, folds, groups, (*notes, *_unused_splits(dataset)))
 

@@ -140,7 +140,10 @@ def _labels(dataset: Dataset, job: Job) -> Labels:
             raise InputError(text, "dataset.target")
         text = f"the graphs have no labels: name a file of them with {OPTION}"
         raise InputError(text, "dataset.labels")
-    task, targets = job.task.resolve(graphs.labels)
+    if graphs.targets:
+        task, targets = job.task.resolve_several(graphs.labels, graphs.targets)
+    else:
+        task, targets = job.task.resolve(graphs.labels)
     if isinstance(job.splits, Splits):
         return Labels(task, targets, job.splits)
     return Labels(task, targets, job.splits.make(dataset, targets, task, job.seed))
@@ -152,4 +155,5 @@ def _describe(graphs: GraphSet, labels: Labels | None) -> str:
         return count
     classes, splits = labels.task.classes, labels.splits
     goal = "regression" if classes is None else f"{len(classes)} classes"
+    goal += f" for each of {labels.task.heads} targets" if labels.task.targets else ""
     return f"{count}, {goal}, {len(splits.folds)} {splits.kind} folds"

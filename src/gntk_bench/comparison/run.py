@@ -5,6 +5,7 @@ from statistics import mode
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gntk_bench.comparison.convergence import summarise_training
 from gntk_bench.comparison.final_model import final_model
@@ -15,8 +16,12 @@ from gntk_bench.comparison.selection import summarise_selection
 from gntk_bench.evaluation.checkpoint import Checkpoint
 from gntk_bench.evaluation.evaluator import Evaluator
 from gntk_bench.evaluation.log import RunLog
+from gntk_bench.evaluation.method import Learner, Method
+from gntk_bench.evaluation.metrics import RANKING_METRICS
 from gntk_bench.evaluation.records import Outcome, Tally
-from gntk_bench.evaluation.tasks import RANKING_METRICS
+from gntk_bench.evaluation.tasks import Task
+from gntk_bench.graphs import GraphSet
+from gntk_bench.methods.each_target import EachTarget
 from gntk_bench.notes import Note
 from gntk_bench.results import CacheUse, Finished, FoldResult, Header, Result, StudyResult
 from gntk_bench.saved.prediction import SavedModel
@@ -78,7 +83,7 @@ def _prepare(
 ) -> tuple[Evaluator, bool]:
     """Also returns whether it goes on from a checkpoint."""
     console.info("  preparing: %s on %s", job.method.backend, job.method.device)
-    learner = job.method.prepare(data.graphs.without_labels(), labels.task, log)
+    learner = _learner(job.method, data.graphs.without_labels(), labels.task, log)
     saved = checkpoint.read() if checkpoint else None
     if saved:
         log.restore(saved.log)
@@ -101,6 +106,12 @@ def _prepare(
     )
     evaluator.save()
     return evaluator, saved is not None
+
+
+def _learner(method: Method, graphs: GraphSet, task: Task, log: RunLog) -> Learner:
+    if task.targets and not method.has_heads:
+        return EachTarget(method.prepare(graphs, task.single, log), task)
+    return method.prepare(graphs, task, log)
 
 
 def _common(job: Job, data: Loaded, header: Header, log: RunLog) -> dict[str, Any]:
@@ -136,9 +147,27 @@ def _scores(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any]:
         **summarise_training(outcomes, evaluator.log),
         "metric": evaluator.task.metric,
         "metrics": metrics,
+        "targets": _by_target(evaluator, outcomes),
         "fits_at_iteration_limit": evaluator.found.fits_at_limit,
         "folds": folds,
     }
+
+
+def _by_target(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any] | None:
+    """Each target's metrics, over the folds that define them."""
+    task, found = evaluator.task, {}
+    for number, target in enumerate(task.targets or ()):
+        folds = []
+        for outcome in outcomes:
+            known, targets = task.known(evaluator.targets[outcome.fold.test], number)
+            scores = task.scores_for(outcome.scores, number)[known]
+            folds += [task.single.measure(targets, scores)] if known.any() else []
+        table = pd.DataFrame(folds, dtype=float).dropna(axis=1, how="all")
+        if table.get(task.metric, pd.Series()).count() < len(outcomes):
+            text = f"some test folds have too few labels of {target}, and their means leave it out"
+            evaluator.log.note(Note("caveat", text))
+        found[target] = table.mean().to_dict() | table.std(ddof=0).add_suffix("_std").to_dict()
+    return found or None
 
 
 def _bound(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any]:
@@ -148,7 +177,7 @@ def _bound(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any]:
     """
     task, targets, log = evaluator.task, evaluator.targets, evaluator.log
     bound, start = None, log.now()
-    if task.outputs <= 2:
+    if task.outputs <= 2 and not task.targets:
         family = mode(outcome.choice.family for outcome in outcomes)
         labels = targets if task.classes is None else 2.0 * targets - 1
         bound = evaluator.learner.bound(family, labels, log)

@@ -92,12 +92,14 @@ class Method(ABC):
         backend: the name of what computes it.
         saveable: whether `Fitted.export` gives a model.
         reads_smiles: whether it reads more of a molecule than its graph.
+        has_heads: whether it learns several targets together. If not, it gets one at a time.
     """
 
     device: torch.device
     backend: str
     saveable: bool = True
     reads_smiles: bool = False
+    has_heads: bool = False
 
     @abstractmethod
     def prepare(self, graphs: GraphSet, task: Task, log: RunLog) -> Learner:

@@ -68,7 +68,7 @@ class Protocol(ABC):
         else:
             with suppress(InputError):  # the model then says that it had too few graphs
                 parts = whole.split(afresh.task, _CALIBRATION_FOLDS)
-            parts = [part for part in parts if np.ptp(part.targets) > 0]
+            parts = [part for part in parts if afresh.task.can_learn(part.targets)]
         *others, fitted = afresh.fit([candidate] * (len(parts) + 1), [*parts, whole])
         for part, other in zip(parts, others, strict=True):
             held_out.append(HeldOut(part.test, other.predict(part.test), other))

@@ -35,7 +35,7 @@ def draw(
             raise InputError(f"{what} for {count} folds: lower {option}")
 
     splitters = (KFold, StratifiedKFold) if groups is None else (GroupKFold, StratifiedGroupKFold)
-    splitter = splitters[task.classes is not None](count, shuffle=True, random_state=seed)
+    splitter = splitters[task.stratifies](count, shuffle=True, random_state=seed)
     folds = [Fold(train, test) for train, test in splitter.split(targets, targets, groups)]
     if any(len(fold.test) == 0 for fold in folds):
         raise InputError(f"the groups are too uneven for {count} folds: lower {option}")
@@ -54,7 +54,7 @@ def draw_at_most(
 
 def _scarce(targets: np.ndarray, task: Task, groups: np.ndarray | None) -> dict[str, int]:
     """What limits the number of folds."""
-    if task.classes is None:
+    if task.classes is None or not task.stratifies:
         scarce = {f"there are only {len(targets)} graphs": len(targets)}
     else:
         classes, sizes = np.unique(targets, return_counts=True)
@@ -88,8 +88,8 @@ def hold_out(
 def _evenly(
     targets: np.ndarray, task: Task, wanted: int, random: np.random.Generator
 ) -> np.ndarray:
-    order = np.lexsort([random.random(len(targets)), targets])
-    if task.classes is not None:  # one graph of each class is always trained on
+    order = np.lexsort([random.random(len(targets)), *([] if task.targets else [targets])])
+    if task.stratifies:  # one graph of each class is always trained on
         order = order[1:][np.diff(targets[order]) == 0]
     wanted, held = min(wanted, len(order)), np.zeros(len(targets), dtype=bool)
     held[

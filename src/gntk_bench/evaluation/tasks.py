@@ -1,127 +1,89 @@
-"""What is being predicted, and how predictions are scored."""
+"""What is being predicted."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from scipy.stats import rankdata
 
 from gntk_bench.errors import InputError, require_choice
+from gntk_bench.evaluation.metrics import METRICS, RANKING_METRICS
 
-# A metric maps targets `[graphs]` and scores `[..., graphs, outputs]` to values `[...]`.
-Metric = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-
-def accuracy(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return (scores.argmax(axis=-1) == targets).mean(axis=-1)
-
-
-def balanced_accuracy(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The mean recall of the classes that occur."""
-    hits = scores.argmax(axis=-1) == targets
-    return np.mean([hits[..., targets == c].mean(axis=-1) for c in np.unique(targets)], axis=0)
-
-
-def roc_auc(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The mean over the classes that occur, each against the rest; NaN if only one occurs."""
-    classes = np.unique(targets)
-    if len(classes) < 2:
-        return np.full(scores.shape[:-2], np.nan)
-    ranks = rankdata(_centred(scores), axis=-2)
-    areas = []
-    for c in classes:
-        inside = targets == c
-        areas.append(
-            (ranks[..., inside, c].mean(axis=-1) - (inside.sum() + 1) / 2) / (~inside).sum()
-        )
-    return np.mean(areas, axis=0)
-
-
-def average_precision(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Of the rarer of two classes, or the mean over more; NaN if only one occurs."""
-    classes, counts = np.unique(targets, return_counts=True)
-    if len(classes) < 2:
-        return np.full(scores.shape[:-2], np.nan)
-    if scores.shape[-1] == 2:
-        classes = classes[:1] if counts[0] < counts[1] else classes[1:]
-    precisions = []
-    for c in classes:
-        inside, falling = targets == c, -_centred(scores)[..., c]
-        retrieved = rankdata(falling, "max", axis=-1)[..., inside]
-        relevant = rankdata(falling[..., inside], "max", axis=-1)
-        precisions.append((relevant / retrieved).mean(axis=-1))
-    return np.mean(precisions, axis=0)
-
-
-def _centred(scores: np.ndarray) -> np.ndarray:
-    """A network's logits have an arbitrary offset for each graph, which would spoil a ranking."""
-    return scores - scores.mean(axis=-1, keepdims=True)
-
-
-def rmse(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.square(scores[..., 0] - targets).mean(axis=-1))
-
-
-def mae(targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return np.abs(scores[..., 0] - targets).mean(axis=-1)
-
-
-METRICS: dict[str, dict[str, Metric]] = {
-    "classification": {
-        metric.__name__: metric
-        for metric in (accuracy, balanced_accuracy, roc_auc, average_precision)
-    },
-    "regression": {metric.__name__: metric for metric in (rmse, mae)},
-}
-#: These need each graph's scores. For the others, its prediction is enough.
-RANKING_METRICS = ("roc_auc", "average_precision")
 _MEANS_OVER_GRAPHS = ("accuracy", "rmse", "mae")  # they take targets `[..., graphs]` too
 _MOST_CLASSES = 20
 _RESAMPLES, _RESAMPLES_AT_ONCE = 1000, 100
-
-
-def resampled(name: str, targets: np.ndarray, scores: np.ndarray, seed: int = 0) -> np.ndarray:
-    """A metric on bootstrap resamples of the graphs. One seed draws the same for every method."""
-    metric = (METRICS["classification"] | METRICS["regression"])[name]
-    random, values = np.random.default_rng(seed), list[np.ndarray]()
-    while len(values) < _RESAMPLES:
-        picks = random.integers(len(targets), size=(_RESAMPLES_AT_ONCE, len(targets)))
-        if name in _MEANS_OVER_GRAPHS:
-            values.extend(metric(targets[picks], scores[picks]))
-        else:
-            values.extend(metric(targets[pick], scores[pick]) for pick in picks)
-    return np.array(values)
 
 
 @dataclass(frozen=True)
 class Task:
     """A method sees this, and never the labels that it came from.
 
+    A graph's target is its class's position, or its value. With several `targets`, those are a row
+    of floats with NaN for a gap, and the targets' scores lie side by side.
+
     Attributes:
         classes: the names of the classes, in the order of a method's outputs; None for regression.
         metric: the metric that selection goes by.
         balanced: weight each class inversely to its frequency in training.
+        targets: their names, if there are several.
     """
 
     classes: tuple[str | int | float, ...] | None
     metric: str
     balanced: bool = False
+    targets: tuple[str, ...] | None = None
 
     @property
     def kind(self) -> str:
         return "regression" if self.classes is None else "classification"
 
     @property
+    def heads(self) -> int:
+        return len(self.targets) if self.targets else 1
+
+    @property
     def outputs(self) -> int:
-        return 1 if self.classes is None else len(self.classes)
+        return self.heads * (1 if self.classes is None else len(self.classes))
+
+    @property
+    def single(self) -> Self:
+        """The task of any one of the targets."""
+        return replace(self, targets=None)
+
+    @property
+    def stratifies(self) -> bool:
+        return self.classes is not None and not self.targets
+
+    def known(self, targets: np.ndarray, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """A mask of the graphs that have one of the targets, and its values for those."""
+        column = targets[:, number] if self.targets else targets
+        known = ~np.isnan(column)
+        return known, column[known].astype(float if self.classes is None else int)
+
+    def scores_for(self, scores: np.ndarray, number: int) -> np.ndarray:
+        return np.split(scores, self.heads, axis=-1)[number]
+
+    def can_learn(self, targets: np.ndarray) -> bool:
+        return all(len(np.unique(self.known(targets, k)[1])) > 1 for k in range(self.heads))
+
+    def value(self, name: str, targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """A metric; with several targets, its mean over those for which it is defined."""
+        metric = METRICS[self.kind][name]
+        if not self.targets:
+            return metric(targets, scores)
+        values = []
+        for number in range(self.heads):
+            known, own = self.known(targets, number)
+            if len(np.unique(own)) > (name in RANKING_METRICS):
+                values.append(metric(own, self.scores_for(scores, number)[..., known, :]))
+        return np.mean(values, axis=0) if values else np.full(scores.shape[:-2], np.nan)
 
     def measure(self, targets: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
-        return {name: metric(targets, scores) for name, metric in METRICS[self.kind].items()}
+        return {name: self.value(name, targets, scores) for name in METRICS[self.kind]}
 
     def score(self, targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The selection metric."""
-        values = METRICS[self.kind][self.metric](targets, scores)
+        values = self.value(self.metric, targets, scores)
         if np.isnan(values).any():
             raise InputError(
                 f"{self.metric} is undefined on a split that holds one class only: "
@@ -129,23 +91,64 @@ class Task:
             )
         return values
 
+    def resampled(self, targets: np.ndarray, scores: np.ndarray, seed: int = 0) -> np.ndarray:
+        """The metric on bootstrap resamples of the graphs. A seed draws the same for any method."""
+        random, values = np.random.default_rng(seed), list[np.ndarray]()
+        while len(values) < _RESAMPLES:
+            picks = random.integers(len(targets), size=(_RESAMPLES_AT_ONCE, len(targets)))
+            if self.metric in _MEANS_OVER_GRAPHS and not self.targets:
+                values.extend(self.value(self.metric, targets[picks], scores[picks]))
+            else:
+                values.extend(self.value(self.metric, targets[p], scores[p]) for p in picks)
+        return np.array(values)
+
     def merit(self, values: Any) -> Any:
         """Values of the selection metric, signed so that higher is better."""
         return -values if self.classes is None else values
 
     def weights(self, targets: np.ndarray) -> np.ndarray:
-        """Each training graph's weight. The mean is 1."""
+        """Of each of `targets`; zero for a gap. A graph's add up to 1, on average."""
+        if self.targets:
+            found = np.zeros(targets.shape)
+            for number in range(self.heads):
+                known, own = self.known(targets, number)
+                found[known, number] = self.single.weights(own) if len(own) else []
+            return found * len(found) / found.sum()
         if not self.balanced:
             return np.ones(len(targets))
         counts = np.bincount(targets)
         return len(targets) / np.count_nonzero(counts) / counts[targets]
 
+    def moments(self, targets: np.ndarray) -> tuple[Any, Any]:
+        """The mean and deviation to standardise values by; with several targets, of each."""
+        if self.classes is not None:
+            return 0.0, 1.0
+        if not self.targets:
+            return float(targets.mean()), float(targets.std()) or 1.0
+        values = np.ma.masked_invalid(targets)
+        stds = values.std(axis=0).filled(0)
+        return values.mean(axis=0).filled(0), np.where(stds > 0, stds, 1)
+
     def labels(self, targets: np.ndarray) -> list:
-        """Targets as the user wrote them."""
-        return targets.tolist() if self.classes is None else [self.classes[t] for t in targets]
+        """Targets as the user wrote them, with None for a gap."""
+        if self.targets:
+            return [[None if np.isnan(t) else self._label(t) for t in row] for row in targets]
+        return list(map(self._label, targets))
+
+    def encode(self, labels: Sequence[Any] | np.ndarray) -> np.ndarray:
+        """The inverse of `labels`."""
+        places = {name: place for place, name in enumerate(self.classes or ())}
+        cells = np.array(labels, dtype=object)
+        found = [places.get(cell, cell) for cell in cells.flat]
+        return np.array(found, dtype=int if self.stratifies else float).reshape(cells.shape)
 
     def predictions(self, scores: np.ndarray) -> list:
-        return self.labels(scores[:, 0] if self.classes is None else scores.argmax(axis=1))
+        by_head = scores.reshape(len(scores), self.heads, -1)
+        found = by_head[..., 0] if self.classes is None else by_head.argmax(axis=-1)
+        return self.labels(found if self.targets else found[:, 0])
+
+    def _label(self, target: float) -> Any:
+        return float(target) if self.classes is None else self.classes[int(target)]
 
 
 @dataclass(frozen=True)
@@ -162,8 +165,35 @@ class TaskOptions:
         require_choice("task.metric", self.metric, ("auto", *names))
         require_choice("task.class_weight", self.class_weight, (None, "balanced"))
 
+    def resolve_several(self, labels: np.ndarray, names: Sequence[str]) -> tuple[Task, np.ndarray]:
+        """`resolve`, for `[graphs, targets]` labels. Classes are judged by ROC-AUC by default."""
+        tasks = {}
+        for name, column in zip(names, labels.T, strict=True):
+            try:
+                tasks[name] = self.resolve(np.array([x for x in column if x is not None]))[0]
+            except InputError as error:
+                raise InputError(f"the target {name}: {error}") from None
+        examples = {task.kind: name for name, task in tasks.items()}
+        if len(examples) > 1:
+            raise InputError(
+                "the targets must be of one kind, but {classification} has classes and "
+                "{regression} values: set task.kind=regression, or run them apart".format(
+                    **examples
+                )
+            )
+        task = replace(tasks[names[0]], targets=tuple(names))
+        if task.classes is not None:
+            classes = dict.fromkeys(name for own in tasks.values() for name in own.classes or ())
+            metric = "roc_auc" if self.metric == "auto" else self.metric
+            task = replace(task, classes=tuple(classes), metric=metric)
+        return task, task.encode(labels)
+
     def resolve(self, labels: np.ndarray) -> tuple[Task, np.ndarray]:
         """The task, and each graph's target: its class's position, or its value."""
+        if labels.ndim > 1:
+            raise InputError("this takes one target, and the graphs have several")
+        if len(labels) == 0:
+            raise InputError("no graph has a label")
         distinct, positions = np.unique(labels, return_inverse=True)
         if len(distinct) < 2:
             raise InputError(f"every graph has the label {distinct[0]}: there is nothing to learn")

@@ -1,6 +1,6 @@
 """Ridge's predictions on a protocol's problems, with no refitting."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from gntk_bench.methods.classifiers import goals_of
 from gntk_bench.methods.scaled_gram import ScaledGram
 from gntk_bench.methods.solvers.spectrum import Spectrum, TrainingSets
 
+FACTOR_COPIES = 5  # of the matrix, at most, for the problems that are solved together
 _LEAST_KEPT = 1e-14  # a graph that alone decides its prediction must not divide by zero
 
 
@@ -24,6 +25,19 @@ class ClosedForm:
 
     def on_test(self, problems: Sequence[Problem], penalties: Sequence[float]) -> list[np.ndarray]:
         """For each problem, `[penalties, test graphs, outputs]`, under its own training scale."""
+        return [x for some in self._batches(problems) for x in self._on_test(some, penalties)]
+
+    def left_out(self, problems: Sequence[Problem], penalties: Sequence[float]) -> list[np.ndarray]:
+        """`[penalties, training graphs, outputs]`: each from the other training graphs."""
+        return [x for some in self._batches(problems) for x in self._left_out(some, penalties)]
+
+    def _batches(self, problems: Sequence[Problem]) -> Iterator[Sequence[Problem]]:
+        """Each problem holds a square factor of the graphs that it does not train on."""
+        rest = len(self._positions) - min(len(problem.train) for problem in problems)
+        size = max(1, int(FACTOR_COPIES * (len(self._positions) / max(rest, 1)) ** 2))
+        return (problems[start : start + size] for start in range(0, len(problems), size))
+
+    def _on_test(self, problems: Sequence[Problem], penalties: Sequence[float]) -> list[np.ndarray]:
         kernel, gram = self._scaled.kernel, self._scaled.gram
         # To scale the kernel is to divide the penalty.
         own = [kernel.fit_scale(gram, problem.train).scale for problem in problems]
@@ -33,8 +47,9 @@ class ClosedForm:
         scores = torch.stack(found).cpu().numpy()
         return [scores[:, self._positions[p.test], k] for k, p in enumerate(problems)]
 
-    def left_out(self, problems: Sequence[Problem], penalties: Sequence[float]) -> list[np.ndarray]:
-        """`[penalties, training graphs, outputs]`: each from the other training graphs."""
+    def _left_out(
+        self, problems: Sequence[Problem], penalties: Sequence[float]
+    ) -> list[np.ndarray]:
         sets = self._sets(problems)
         fits = [self._spectrum.leave_one_out(sets, penalty) for penalty in penalties]
         fitted, kept = (torch.stack(parts).cpu().numpy() for parts in zip(*fits, strict=True))

@@ -22,7 +22,7 @@ from gntk_bench.kernels.gram import Gram
 from gntk_bench.kernels.landmarks import Embedding
 from gntk_bench.kernels.wrappers import Scaled
 from gntk_bench.methods.classifiers import Classifier, Ridge
-from gntk_bench.methods.closed_form import ClosedForm
+from gntk_bench.methods.closed_form import FACTOR_COPIES, ClosedForm
 from gntk_bench.methods.scaled_gram import ScaledFeatures, ScaledGram
 from gntk_bench.notes import Note
 from gntk_bench.saved.kernel_models import LinearModel
@@ -33,7 +33,7 @@ _MOST_ROWS_FOR_BOUND = 6000  # it takes an eigendecomposition
 _SCREENED_VALUES = 7
 _PROMISING = 10.5  # a value within this factor of ridge's best is worth a try
 _SCREENING_FOLDS = 3
-_CLOSED_FORM_COPIES = 5  # of the matrix, at the eigendecomposition's peak
+_CLOSED_FORM_COPIES = FACTOR_COPIES + 3  # with the eigenvectors, and two at work
 _libraries = cache(ThreadpoolController)  # finding them takes milliseconds
 
 

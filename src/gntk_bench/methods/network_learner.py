@@ -56,7 +56,8 @@ class NetworkLearner(Learner):
 
     def warm_up(self) -> None:
         """Libraries load, code is compiled and the device starts on the first step."""
-        targets = np.zeros(2, dtype=float if self.task.classes is None else int)
+        targets = np.zeros((2, self.task.heads)) if self.task.targets else np.zeros(2)
+        targets = targets if self.task.targets or self.task.classes is None else targets.astype(int)
         lesson = Lesson(
             train=np.arange(2) % len(self.graphs),
             targets=targets,

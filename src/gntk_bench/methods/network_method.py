@@ -44,6 +44,7 @@ class NetworkMethod(Method):
     """
 
     backend = "lightning"
+    has_heads = True
     unread: tuple[str, ...] = ()
     dtype = torch.float32
 

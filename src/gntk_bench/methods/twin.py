@@ -68,7 +68,8 @@ class TwinMethod(GNNMethod):
         def rate(blueprint: Blueprint, train: np.ndarray, targets: np.ndarray) -> float:
             assert isinstance(blueprint, Twin)
             gram = gram_of(blueprint.arch)
-            rows, root = gram.positions[train], np.sqrt(task.weights(targets) / len(train))
+            weights = task.weights(targets).reshape(len(train), -1).max(axis=1)  # over the heads
+            rows, root = gram.positions[train], np.sqrt(weights / len(train))
             hessian = root[:, None] * gram.block(rows, rows) * root
             return self.step_size / (_largest_eigenvalue(hessian) or 1.0)
 

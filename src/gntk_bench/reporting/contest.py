@@ -108,7 +108,8 @@ class Contest:
         """Among the test graphs, the commonest first; empty for regression."""
         if not self.leader.has_classes:
             return []
-        counts = Counter(label for fold in self.leader.partition for label in fold.labels)
+        labels = [label for fold in self.leader.partition for label in fold.labels]
+        counts = Counter(x for x in np.array(labels, dtype=object).flat if x is not None)
         return [count / counts.total() for _, count in counts.most_common()]
 
     @property

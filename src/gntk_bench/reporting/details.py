@@ -47,14 +47,16 @@ def _allowed(result: Result) -> str:
 def blend_table(runs: Sequence[Run]) -> Table:
     rows = []
     for run in runs:
-        folds = [fold.choice.get("weights") or {} for fold in run.folds]
+        choices = (fold.choice for fold in run.folds)
+        fits = [one for c in choices for one in (c.get("by_target") or {"": c}).values()]
+        folds = [fit.get("weights") or {} for fit in fits]
         members = dict.fromkeys(member for weights in folds for member in weights)
         means = {m: float(np.mean([weights.get(m, 0.0) for weights in folds])) for m in members}
         for member in sorted(means, key=lambda m: -means[m]):
             if used := sum(weights.get(member, 0.0) > 0 for weights in folds):
                 rows.append([*_which(run), member, f"{means[member]:.3f}", f"{used}/{len(folds)}"])
     caption = "Members that no fold gave any weight are left out."
-    header = [*_WHICH, "member", "mean weight", "folds that use it"]
+    header = [*_WHICH, "member", "mean weight", "fits that use it"]
     return Table("blends", "What each blend is made of", caption, header, rows)
 
 

@@ -16,6 +16,7 @@ from gntk_bench.reporting.grouping import distinct_jobs
 from gntk_bench.reporting.names import dataset_name, model_name
 from gntk_bench.reporting.study_figures import study_plots
 from gntk_bench.reporting.table import Table
+from gntk_bench.reporting.targets import target_tables
 from gntk_bench.results import Finished, Result, StudyResult
 
 _MANIFEST = ".files.json"
@@ -52,6 +53,7 @@ def _main_parts(found: list[Contest], studies: list[StudyResult]) -> list[Part]:
         *figures.score_and_time(found),
         scores.matched_table(found),
         scores.leader_table(found),
+        *target_tables(found),
         scores.unbalanced_table(found),
         scores.gap_table(found),
         *details.study_tables(studies),

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gntk_bench.evaluation.tasks import RANKING_METRICS, Task, resampled
+from gntk_bench.evaluation.metrics import RANKING_METRICS
+from gntk_bench.evaluation.tasks import Task
 from gntk_bench.reporting.grouping import draw_of, group, seed_of
 from gntk_bench.reporting.names import Name
 from gntk_bench.results import FoldResult, Result
@@ -95,7 +96,10 @@ class Run:
         if metric in RANKING_METRICS and any(r.folds[0].scores is None for r in results):
             return None
         values = [
-            [_resampled(metric, *_arrays(fold, r), seed=k) for k, fold in enumerate(_partition(r))]
+            [
+                _resampled(_task(r), *_arrays(fold, r), seed=k)
+                for k, fold in enumerate(_partition(r))
+            ]
             for r in results
         ]
         return self.unit * np.mean(values, axis=1)
@@ -117,11 +121,12 @@ class Run:
             return float(known.std()) if len(known) else 0.0
         return self.unit * float(np.std(list(map(_by_fold, self.results))))
 
-    def mean_text(self, metric: str) -> str:
-        """Another metric's mean; empty unless every seed has it."""
-        if any(metric not in result.metrics for result in self.results):
+    def mean_text(self, metric: str, target: str | None = None) -> str:
+        """Another metric's mean, perhaps for one target; empty unless every seed has it."""
+        seeds = [(r.targets or {})[target] if target else r.metrics for r in self.results]
+        if any(metric not in metrics for metrics in seeds):
             return ""
-        return self.number(self.unit * float(np.mean([r.metrics[metric] for r in self.results])))
+        return self.number(self.unit * float(np.mean([metrics[metric] for metrics in seeds])))
 
     def number(self, value: float, sign: str = "") -> str:
         """A score or a difference, to the digits that it is shown with."""
@@ -178,7 +183,7 @@ class Run:
         if not self.has_classes or self.method == "constant":
             return None
         folds = self.folds
-        count = sum(len(set(f.predictions)) == 1 < len(set(f.labels)) for f in folds)
+        count = sum(_distinct(f.predictions) == 1 < _distinct(f.labels) for f in folds)
         if count == len(folds):
             return "predicts only one class"
         text = f"predicts only one class in {count} of {len(folds)} folds"
@@ -202,22 +207,42 @@ def _by_fold(result: Result) -> list[Any]:
     return [fold.metrics[result.metric] for fold in result.folds]
 
 
+def _distinct(labels: list[Any]) -> int:
+    """With several targets, a graph's labels are a list."""
+    return len(set(map(repr, labels)))
+
+
+def _task(result: Result) -> Task:
+    classes, names = result.data.classes, result.targets
+    return Task(
+        tuple(classes) if classes else None, result.metric, targets=tuple(names) if names else None
+    )
+
+
 def _arrays(fold: FoldResult, result: Result) -> tuple[np.ndarray, np.ndarray]:
     """The targets and scores that a metric takes."""
-    if (classes := result.data.classes) is None:
-        return np.array(fold.labels), np.array(fold.predictions)[:, None]
-    places = {name: place for place, name in enumerate(classes)}
-    targets = np.array([places[label] for label in fold.labels])
+    task = _task(result)
     if fold.scores is not None:
-        return targets, np.array(fold.scores)
-    return targets, np.eye(len(classes))[[places[guess] for guess in fold.predictions]]
+        return task.encode(fold.labels), np.array(fold.scores)
+    guesses = task.encode(fold.predictions)
+    scores = guesses if task.classes is None else np.eye(len(task.classes))[guesses.astype(int)]
+    return task.encode(fold.labels), scores.reshape(len(guesses), -1)
 
 
-def _resampled(metric: str, targets: np.ndarray, scores: np.ndarray, seed: int) -> np.ndarray:
+def _best_guess(labels: list[Any], task: Task) -> Any:
+    """The mean value or the commonest class, of each target."""
+    targets, guesses = task.encode(labels), []
+    for number in range(task.heads):
+        own = task.known(targets, number)[1].tolist() or [0]
+        guesses.append(np.mean(own) if task.classes is None else Counter(own).most_common(1)[0][0])
+    return task.labels(np.array([guesses] if task.targets else guesses))[0]
+
+
+def _resampled(task: Task, targets: np.ndarray, scores: np.ndarray, seed: int) -> np.ndarray:
     """Kept, since the terminal, the report and the dashboard each ask, and ranking is slow."""
-    key = metric, seed, sha256(targets.tobytes() + scores.tobytes()).digest()
+    key = task.metric, seed, sha256(targets.tobytes() + scores.tobytes()).digest()
     if key not in _RESAMPLED:
-        _RESAMPLED[key] = resampled(metric, targets, scores, seed)
+        _RESAMPLED[key] = task.resampled(targets, scores, seed)
     return _RESAMPLED[key]
 
 
@@ -226,13 +251,12 @@ def _constant(result: Result) -> Result:
 
     One split has no other fold, so there the constant is fitted to the test labels themselves.
     """
-    classes, metric = result.data.classes, result.metric
-    task = Task(None if classes is None else tuple(classes), metric)
+    task, metric = _task(result), result.metric
     known = {g: label for f in result.folds for g, label in zip(f.test, f.labels, strict=True)}
     folds, scores = [], []
     for fold in result.folds:
         labels = [known[graph] for graph in sorted(known.keys() - set(fold.test))] or fold.labels
-        guess = np.mean(labels) if classes is None else Counter(labels).most_common(1)[0][0]
+        guess = _best_guess(labels, task)
         guessed = replace(fold, predictions=[guess] * len(fold.test), scores=None)
         targets, outputs = _arrays(guessed, result)
         scores.append(float(task.score(targets, outputs)))

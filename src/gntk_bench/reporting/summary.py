@@ -10,6 +10,7 @@ from gntk_bench.reporting.grouping import distinct_jobs, group
 from gntk_bench.reporting.names import dataset_name, model_name, tell_apart
 from gntk_bench.reporting.run import WARNED, Run, seconds_text
 from gntk_bench.reporting.settings import flatten, in_words, metric_name
+from gntk_bench.reporting.targets import target_tables
 from gntk_bench.reporting.verdict import verdicts
 from gntk_bench.results import Finished, Header, NoResult, Result, StudyResult
 
@@ -72,8 +73,11 @@ def _scores(results: Sequence[Result]) -> str:
     found = contests(results)
     is_wide = len(set(map(_column, results))) > _MOST_SIDE_BY_SIDE
     if is_wide or any(contest.is_unbalanced for contest in found):
-        return _ranked(found)
-    return _side_by_side(results, found)
+        main = _ranked(found)
+    else:
+        main = _side_by_side(results, found)
+    each = (f"{t.title}\n{_grid(t.header, t.rows, labels=1)}" for t in target_tables(found))
+    return "\n\n".join([main, *each])
 
 
 def _side_by_side(results: Sequence[Result], found: list[Contest]) -> str:

@@ -15,15 +15,21 @@ _FOR, _AGAINST = np.array([0.84, 0.37, 0.0]), np.array([0.0, 0.45, 0.7])
 _PIXELS = 640, 480
 
 
-def draw_shares(graphs: GraphSet, explained: pd.DataFrame, folder: Path) -> None:
-    """An SVG file for each molecule, named by its row in `predict`'s table."""
+def draw_shares(
+    graphs: GraphSet, explained: pd.DataFrame, targets: Sequence[str] | None, folder: Path
+) -> None:
+    """An SVG file for each molecule and target, named by its row in `predict`'s table."""
     folder.mkdir(parents=True, exist_ok=True)
     rows = explained[graphs.kept_rows].to_dict("records")
     for molecule, row in zip(molecules_of(graphs, "a drawing"), rows, strict=True):
-        value = f"{row['prediction']}" if "decision" in row else f"{row['prediction']:.4g}"
-        legend = f"row {row['row']}: {value} (intercept {row['intercept']:.3g})"
-        picture = _picture(molecule, row["node_shares"], legend)
-        (folder / f"row_{row['row']}.svg").write_text(picture, encoding="utf-8")
+        for number, target in enumerate(targets or [""], start=1):
+            prefix, file = (f"{target}_", f"_target_{number}") if target else ("", "")
+            value = format(row[f"{prefix}prediction"], "" if f"{prefix}decision" in row else ".4g")
+            legend = (
+                f"row {row['row']}: {target} {value} (intercept {row[f'{prefix}intercept']:.3g})"
+            )
+            picture = _picture(molecule, row[f"{prefix}node_shares"], legend)
+            (folder / f"row_{row['row']}{file}.svg").write_text(picture, encoding="utf-8")
 
 
 def _picture(molecule: Any, shares: Sequence[float], legend: str) -> str:

@@ -41,6 +41,26 @@ class Model(ABC):
         """None unless the prediction is a sum over nodes."""
         return None
 
+    def for_target(self, number: int) -> "Model":
+        """What gives that target's `evidence`, `spread_of` and `shares`."""
+        return self
+
+
+@dataclass(frozen=True)
+class EachTargetModel(Model):
+    """A model for each of several targets."""
+
+    models: list[Model]
+
+    def scores(self, graphs: GraphSet) -> np.ndarray:
+        return np.hstack([model.scores(graphs) for model in self.models])
+
+    def notes(self, graphs: GraphSet) -> list[Note]:
+        return list(dict.fromkeys(note for model in self.models for note in model.notes(graphs)))
+
+    def for_target(self, number: int) -> Model:
+        return self.models[number]
+
 
 def in_parts(graphs: GraphSet, size: int = _GRAPHS_AT_ONCE) -> list[GraphSet]:
     return [graphs[start : start + size] for start in range(0, len(graphs), size)]

@@ -28,8 +28,8 @@ class NetworkModel(Model):
     edge_labels: list[str] | None
     outputs: int
     weights: dict[str, np.ndarray]
-    mean: float
-    std: float
+    mean: float | np.ndarray
+    std: float | np.ndarray
 
     def scores(self, graphs: GraphSet) -> np.ndarray:
         is_double = any(weight.dtype == np.float64 for weight in self.weights.values())

@@ -32,8 +32,7 @@ class SavedModel:
     """A model, its task, the options with which to read graphs for it, and how it was chosen.
 
     Attributes:
-        probabilities: for classes, if there were graphs enough to calibrate on.
-        deviations: likewise for values.
+        calibrations: for each target; None where there were too few graphs to calibrate on.
         training: the graphs that it was trained on.
     """
 
@@ -41,8 +40,7 @@ class SavedModel:
     task: Task
     reading: Mapping[str, Any]
     choice: Mapping[str, Any]
-    probabilities: Probabilities | None = None
-    deviations: Deviations | None = None
+    calibrations: tuple[Probabilities | Deviations | None, ...] = ()
     training: Membership | None = None
 
     def read(self, source: Any, **options: Any) -> GraphSet:
@@ -58,61 +56,79 @@ class SavedModel:
             source: anything that `load_graphs` takes, or its result.
             explain: add `node_shares`, in the nodes' order. With `intercept` they add up to the
                 prediction, or for classes to the predicted one's `decision`.
+
+        With several targets, each has these columns under its own name, as in `logP_prediction`.
         """
         return self.predict_with_notes(self.read(source), explain).table
 
     def predict_with_notes(self, graphs: GraphSet, explain: bool = False) -> Prediction:
-        scores, notes = self.model.scores(graphs), self.model.notes(graphs)
-        found: dict[str, Any] = {"prediction": self.task.predictions(scores)}
-        found |= self._by_class("score", scores) | self._uncertainty(graphs, scores)
-        if self.probabilities is None and self.deviations is None:
-            cause = "too few graphs" if self.training else "an earlier release"
-            notes.append(Note("caveat", f"no probabilities or intervals: the model is of {cause}"))
+        scores, notes, found = self.model.scores(graphs), self.model.notes(graphs), {}
+        for number, name in enumerate(self.task.targets or [None]):
+            target = _Target(self.model.for_target(number), self.task.single, graphs)
+            own = self.task.scores_for(scores, number)
+            columns = target.predictions(
+                own, self.calibrations[number] if self.calibrations else None
+            )
+            if explain:
+                more, remarks = target.explanation(own)
+                columns, notes = columns | more, [*notes, *remarks]
+            found |= {(f"{name}_{key}" if name else key): cells for key, cells in columns.items()}
         if self.training is None:
-            notes.append(Note("caveat", "this model cannot tell which graphs it was trained on"))
-        elif (seen := found.setdefault("in_training", self.training.contains(graphs))).any():
+            text = "an earlier release saved this model, so it gives no probabilities, intervals or in_training"
+            notes.append(Note("caveat", text))
+            return Prediction(_beside_the_input(graphs, found), notes)
+        if not all(self.calibrations):
+            notes.append(
+                Note("caveat", "too few graphs to calibrate probabilities or intervals on")
+            )
+        found["in_training"] = seen = self.training.contains(graphs)
+        if seen.any():
             text = (
                 f"the model was trained on {seen.sum():,} of these {len(graphs):,} graphs (see "
                 "in_training), so its predictions for them say nothing of how good it is"
             )
             notes.append(Note("caveat", text))
-        if explain:
-            columns, more = self._explanation(graphs, scores)
-            found, notes = found | columns, [*notes, *more]
         return Prediction(_beside_the_input(graphs, found), notes)
 
-    def _by_class(self, prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
-        return {f"{prefix}_{name}": values[:, k] for k, name in enumerate(self.task.classes or ())}
 
-    def _uncertainty(self, graphs: GraphSet, scores: np.ndarray) -> dict[str, np.ndarray]:
-        if self.probabilities:
-            return self._by_class("probability", self.probabilities.of(self.model.evidence(scores)))
-        if self.deviations is None:
-            return {}
-        spread = self.model.spread_of(graphs)
-        std = self.deviations.of(np.ones(len(graphs)) if spread is None else spread)
-        values, reach = scores[:, 0], STDS_COVERING * std
-        return {
-            "std": std,
-            f"lower_{_PERCENT}": values - reach,
-            f"upper_{_PERCENT}": values + reach,
-        }
+@dataclass(frozen=True)
+class _Target:
+    """The columns of one target."""
 
-    def _explanation(
-        self, graphs: GraphSet, scores: np.ndarray
-    ) -> tuple[dict[str, Any], tuple[Note, ...]]:
-        shares, predicted = self.model.shares(graphs), scores.argmax(axis=1)
-        if shares is None:
+    model: Model
+    task: Task
+    graphs: GraphSet
+
+    def predictions(
+        self, scores: np.ndarray, calibration: Probabilities | Deviations | None
+    ) -> dict[str, Any]:
+        columns = {"prediction": self.task.predictions(scores), **self._by_class("score", scores)}
+        if isinstance(calibration, Probabilities):
+            columns |= self._by_class("probability", calibration.of(self.model.evidence(scores)))
+        elif calibration:
+            spread = self.model.spread_of(self.graphs)
+            std = calibration.of(np.ones(len(scores)) if spread is None else spread)
+            columns["std"] = std
+            columns[f"lower_{_PERCENT}"] = scores[:, 0] - STDS_COVERING * std
+            columns[f"upper_{_PERCENT}"] = scores[:, 0] + STDS_COVERING * std
+        return columns
+
+    def explanation(self, scores: np.ndarray) -> tuple[dict[str, Any], tuple[Note, ...]]:
+        graphs, predicted = self.graphs, scores.argmax(axis=1)
+        if (shares := self.model.shares(graphs)) is None:
             raise InputError(
                 "this model's prediction is no sum over nodes: "
                 "explain one of gntk, nngp, wl, wl_oa or blend"
             )
         own = shares.nodes[np.arange(len(shares.nodes)), np.repeat(predicted, graphs.sizes)]
         decisions = self.model.evidence(scores)[np.arange(len(graphs)), predicted]
-        columns = {} if self.task.classes is None else {"decision": decisions}
-        by_graph = [part.tolist() for part in np.split(own, graphs.offsets[1:-1])]
-        explained = {"intercept": shares.intercepts[predicted], "node_shares": by_graph}
-        return columns | explained, shares.notes
+        columns: dict[str, Any] = {} if self.task.classes is None else {"decision": decisions}
+        columns["intercept"] = shares.intercepts[predicted]
+        columns["node_shares"] = [part.tolist() for part in np.split(own, graphs.offsets[1:-1])]
+        return columns, shares.notes
+
+    def _by_class(self, prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
+        return {f"{prefix}_{name}": values[:, k] for k, name in enumerate(self.task.classes or ())}
 
 
 def _beside_the_input(graphs: GraphSet, found: dict[str, Any]) -> pd.DataFrame:

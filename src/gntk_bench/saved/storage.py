@@ -25,6 +25,7 @@ from gntk_bench.saved.baseline_models import ConstantModel, ForestModel
 from gntk_bench.saved.calibration import Deviations, Probabilities
 from gntk_bench.saved.kernel_models import BlendModel, KernelModel, LandmarkModel
 from gntk_bench.saved.membership import Membership
+from gntk_bench.saved.model import EachTargetModel
 from gntk_bench.saved.network_model import NetworkModel
 from gntk_bench.saved.prediction import SavedModel
 from gntk_bench.saved.spread import Spread
@@ -33,7 +34,15 @@ FORMAT = 2
 
 # A file names these types, and kernels and blueprints as `module:name`. Moving one of those, or
 # renaming a field of any, changes the format.
-_MODELS = (KernelModel, LandmarkModel, BlendModel, NetworkModel, ForestModel, ConstantModel)
+_MODELS = (
+    KernelModel,
+    LandmarkModel,
+    BlendModel,
+    NetworkModel,
+    ForestModel,
+    ConstantModel,
+    EachTargetModel,
+)
 _PARTS = (Solution, Task, Architecture, Recipe, GraphSet)
 _CALIBRATION = (Spread, Probabilities, Deviations, Membership)
 _RECORDS = (SavedModel, *_MODELS, *_PARTS, *_CALIBRATION)

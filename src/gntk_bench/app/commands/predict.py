@@ -57,7 +57,7 @@ def main(arguments: list[str]) -> None:
         if drawings:
             from gntk_bench.saved.drawing import draw_shares
 
-            draw_shares(graphs, found.table, drawings)
+            draw_shares(graphs, found.table, saved.task.targets, drawings)
             print(f"the drawings are in {drawings}", file=sys.stderr)
     except OSError as error:
         raise InputError(f"cannot write {error.filename or options.output}: {error}") from None

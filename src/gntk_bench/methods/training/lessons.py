@@ -54,8 +54,8 @@ class Trained:
     """
 
     network: nn.Module
-    mean: float
-    std: float
+    mean: float | np.ndarray
+    std: float | np.ndarray
     curves: dict[str, list[float]]
     rates: list[float]
     watched: np.ndarray

@@ -20,3 +20,11 @@ def squared_loss(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     classes = outputs.shape[1]
     goals = nn.functional.one_hot(targets, classes).to(outputs.dtype) - 1 / classes
     return (outputs - goals).square().sum(dim=1) / 2
+
+
+def weighted(
+    loss: Loss, outputs: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor
+) -> torch.Tensor:
+    """`[examples]`. With several heads, `targets` and `weights` have a column for each."""
+    each = loss(outputs.reshape(targets.numel(), -1), targets.flatten()) * weights.flatten()
+    return each.view(len(outputs), -1).sum(dim=1)

@@ -9,6 +9,7 @@ import pytorch_lightning as pl
 import torch
 
 from gntk_bench.errors import InputError
+from gntk_bench.methods.training.losses import weighted
 from gntk_bench.methods.training.schedule import Schedule
 from gntk_bench.methods.training.scoring import Model, Scorer
 from gntk_bench.methods.training.trainee import Trainee
@@ -109,7 +110,7 @@ class TrainingModule(pl.LightningModule):
 
     def training_step(self, step: Step, index: int) -> torch.Tensor:
         outputs = self._outputs(step.inputs)
-        losses = self._trainees[0].loss(outputs, step.targets) * step.weights
+        losses = weighted(self._trainees[0].loss, outputs, step.targets, step.weights)
         self._losses.index_add_(0, step.members, losses.detach().double())
         if self._first_losses is None:
             self._first_losses = self._losses.clone()

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from gntk_bench.evaluation.tasks import METRICS, Task
+from gntk_bench.evaluation.tasks import Task
 from gntk_bench.methods.training.convergence import has_converged, last_gain
 from gntk_bench.methods.training.lessons import Lesson, Trained
-from gntk_bench.methods.training.losses import cross_entropy, squared_loss
+from gntk_bench.methods.training.losses import cross_entropy, squared_loss, weighted
 from gntk_bench.methods.training.schedule import Schedule, learning_rate
 from gntk_bench.methods.training.trainer import TrainerSettings
 from gntk_bench.networks.recipe import Recipe
@@ -34,9 +34,7 @@ class Trainee:
         self.lesson, self._task, self._recipe, self._schedule = lesson, task, recipe, schedule
         self.last_epoch = lesson.last_epoch or schedule.epochs
         self.loss = squared_loss if task.classes is None or schedule.descent else cross_entropy
-        self._mean, self._std = 0.0, 1.0
-        if task.classes is None:
-            self._mean, self._std = float(lesson.targets.mean()), float(lesson.targets.std()) or 1.0
+        self._mean, self._std = task.moments(lesson.targets)
         self._targets = self._standardised(lesson.targets, dtype).numpy()
         self._weights = torch.as_tensor(task.weights(lesson.targets), dtype=dtype).numpy()
         self._random = np.random.default_rng(lesson.seed)
@@ -85,7 +83,7 @@ class Trainee:
         if validation is not None:
             _, loss, metric = found
             # A metric that one class leaves undefined ties every epoch, so the loss decides.
-            merit = 0.0 if math.isnan(metric) else self._task.merit(metric) / self._std
+            merit = 0.0 if math.isnan(metric) else self._task.merit(metric) / np.mean(self._std)
             if self._task.classes is not None and metric == 1:
                 loss = max(loss, _SOLVED_LOSS)
             self._merits.append((merit, -math.sqrt(loss)))
@@ -148,12 +146,13 @@ class Trainee:
         """The loss and the task's metric."""
         targets, task = self.lesson.validation_targets, self._task
         assert targets is not None
-        losses = self.loss(torch.from_numpy(outputs), self._standardised(targets, torch.float64))
+        goals, weights = self._standardised(targets, torch.float64), task.weights(targets)
+        losses = weighted(self.loss, torch.from_numpy(outputs), goals, torch.from_numpy(weights))
         with np.errstate(all="ignore"):  # the network may have diverged
-            metric = METRICS[task.kind][task.metric](targets, outputs * self._std + self._mean)
-            return float(np.mean(losses.numpy() * task.weights(targets))), float(metric)
+            metric = task.value(task.metric, targets, outputs * self._std + self._mean)
+        return float(losses.mean()), float(metric)
 
     def _standardised(self, targets: np.ndarray, dtype: torch.dtype) -> torch.Tensor:
-        if self._task.classes is None:
-            return torch.as_tensor((targets - self._mean) / self._std).to(dtype)
-        return torch.as_tensor(targets, dtype=torch.long)
+        """A gap has no weight, so any number can stand in it."""
+        goals = torch.as_tensor(np.nan_to_num((targets - self._mean) / self._std))
+        return goals.to(dtype if self._task.classes is None else torch.long)
