@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from gntk_bench.errors import InputError
 from gntk_bench.notes import Note
 from gntk_bench.sparse import move_blocks, offsets_of, ranges
+
+GIVEN_SPLIT = "given split"  # the column of roles, where the input has a split of its own
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,9 @@ class Origin:
     """How graphs were read.
 
     Attributes:
-        notes: what the user should know: features chosen, repairs made, input left unused.
+        notes: what the user should know: features chosen, repairs made, input left unused. A
+            `caveat` is advice, and no part of a job's identity. An `error` stands unless the
+            labels are declared to be classes.
         options: the reading options that would encode other files in the same way.
         skipped: the input rows that were left out on request, counted from 0, and why.
         lone_label: the column left out of the features because every node has that label.
@@ -28,6 +33,10 @@ class Origin:
     skipped: Mapping[int, str] = field(default_factory=dict)
     lone_label: str | None = None
     skipped_cells: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+
+    def require_no_error(self) -> None:
+        if errors := [note for note in self.notes if note.kind == "error"]:
+            raise InputError(errors[0].text, errors[0].option)
 
     def without_rows(self) -> "Origin":
         """For graphs that were picked or joined, and so are not the input's rows in order."""
@@ -43,10 +52,12 @@ class GraphSet:
         adjacency: `[nodes, nodes]`, block-diagonal. Row u has the weight of each neighbour of u.
         offsets: `[graphs + 1]`, where each graph's nodes start.
         vocabulary: the name of each feature column, such as `label=6`; None for raw features.
-        labels: `[graphs]`, if the graphs have any.
+        labels: `[graphs]`, if the graphs have any. With several `targets` it is
+            `[graphs, targets]`, of objects, with None for a gap.
         edge_types: if edge labels are in use, a `[nodes, nodes]` mask for each.
         columns: text that came with each graph, such as its file's name or its table's cells.
         smiles: `[graphs]`, if they are molecules. Its atoms are in the order of the nodes.
+        targets: the names of the columns of `labels`, if there are several.
     """
 
     features: csr_array
@@ -58,6 +69,7 @@ class GraphSet:
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
     smiles: np.ndarray | None = None
+    targets: tuple[str, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -114,8 +126,17 @@ class GraphSet:
         kept[list(self.origin.skipped)] = False
         return kept
 
+    def input_columns(self) -> dict[str, list[str]]:
+        """`columns`, with a cell for each row of the input, skipped or not."""
+        columns = {name: cells.tolist() for name, cells in self.columns.items()}
+        for row in sorted(self.origin.skipped):
+            for name, cells in columns.items():
+                cells.insert(row, self.origin.skipped_cells.get(row, {}).get(name, ""))
+        return columns
+
     def without_labels(self) -> "GraphSet":
-        return replace(self, labels=None, columns={}, origin=replace(self.origin, skipped_cells={}))
+        origin = replace(self.origin, skipped_cells={})
+        return replace(self, labels=None, targets=None, columns={}, origin=origin)
 
 
 def adjacency_from_edges(sources: np.ndarray, targets: np.ndarray, nodes: int) -> csr_array:

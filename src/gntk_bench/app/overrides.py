@@ -2,10 +2,13 @@
 
 import os
 import re
+import sys
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-_FREE_TEXT = r"dataset\.(path|labels|target|smiles|node_label|decimal)|protocol\.(groups|file)"
+_FREE_TEXT = (
+    r"dataset\.(path|test|labels|target|smiles|sheet|node_label|decimal)|protocol\.(groups|file)"
+)
 
 
 def quoted(argument: str) -> str:
@@ -13,7 +16,13 @@ def quoted(argument: str) -> str:
     key, _, value = argument.partition("=")
     if not re.fullmatch(_FREE_TEXT, key) or value.startswith(("'", '"', "${")) or value == "null":
         return argument
-    if "," in value and key != "dataset.decimal" and not os.path.exists(value):  # noqa: PTH110
+    if key == "dataset.target" and re.fullmatch(r"\[[^]]*]|\[.*,.*]", value):
+        names = (
+            QuotedString(n.strip(), Quote.single).with_quotes() for n in value[1:-1].split(",")
+        )
+        return argument if re.search("['\"]", value) else f"{key}=[{','.join(names)}]"
+    is_sweep = not {"-m", "--multirun"}.isdisjoint(sys.argv) and key != "dataset.decimal"
+    if "," in value and is_sweep and not os.path.exists(value):  # noqa: PTH110
         return f"{key}=" + ",".join(
             QuotedString(part, Quote.single).with_quotes() for part in value.split(",")
         )

@@ -8,7 +8,7 @@ import torch
 from scipy.sparse import csr_array
 
 from gntk_bench.architecture import Architecture
-from gntk_bench.conversion.sets import Graphs, align, as_graph_set, members_of
+from gntk_bench.conversion.sets import Graphs, as_graph_set, as_graph_sets, members_of
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.backends.base import Backend
@@ -101,9 +101,7 @@ def gntk(
     given = [
         x if isinstance(x, GraphSet) else members_of(x) for x in (graphs, others) if x is not None
     ]
-    sides = [as_graph_set(given[0])]
-    if others is not None:
-        sides = align(sides[0], as_graph_set(given[1]))
+    sides = [as_graph_set(given[0])] if others is None else as_graph_sets(*given)
     readouts = [readout_of(side, arch, level) for side in sides]
     if torch.is_grad_enabled() and any(map(_wants_gradients, given)):
         return _with_gradients(given, sides, readouts, arch, engine.device)
