@@ -1,3 +1,4 @@
+import gzip
 import sys
 
 import numpy as np
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 from rdkit import Chem
 
 from gntk_bench import Architecture, gntk, load_graphs
+from gntk_bench.conversion.atoms import with_atom_features
+from gntk_bench.data.molecules import scaffolds
 from gntk_bench.errors import InputError
 from gntk_bench.networks.batches import Batcher
 from gntk_bench.networks.gnn import GraphNetwork
@@ -177,3 +180,55 @@ def test_a_second_set_is_not_passed_over_for_its_name(tmp_path):
         (tmp_path / name).write_text("smiles\nCC\n")
     with pytest.raises(InputError, match="several sets"):
         load_graphs(tmp_path)
+
+
+def test_hydrogens_are_no_nodes_however_they_are_written():
+    written = ["[3H]c1ccccc1", "[H]/N=C(\\C)O", "[2H]O[2H]", "[H]OC", "[H+].[Cl-]"]
+    with pytest.warns(UserWarning, match="isotopes"):
+        graphs = load_graphs(written)
+    plain = load_graphs(["c1ccccc1", "N=C(C)O", "O", "OC", "[H+].[Cl-]"], features="atoms")
+    assert graphs.sizes.tolist() == [6, 4, 1, 2, 2]
+    assert (with_atom_features(graphs).features != plain.features).nnz == 0
+
+
+def test_atom_maps_and_isotopes_do_not_change_a_scaffold():
+    ways = ["Cc1ccncc1", "[CH3:9][c:2]1[cH:1][cH:5][n:3][cH:7][cH:4]1", "[2H]c1cc[15n]cc1"]
+    assert set(scaffolds(ways)) == {"c1ccncc1"}
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        ("\n\n$$$$", "\n$$$$"),
+        ("\n\n>", "\n>"),
+        ("\n\n>", "\n \n>"),
+        ("M  END", "\nM  END"),
+        ("M  END\n", "M  END\n\n"),
+        ("<remark>", "<>"),
+        ("$$$$\n", "$$$$\n\n"),
+    ],
+)
+def test_an_sdf_with_a_slight_flaw_keeps_its_fields(tmp_path, flaw):
+    block = Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))
+    text = "".join(f"{block}> <remark>\n>9\n\n> <pKa>\n{k}.25\n\n$$$$\n" for k in range(2))
+    (tmp_path / "m.sdf.gz").write_bytes(gzip.compress(text.replace(*flaw).encode()))
+    with pytest.warns(UserWarning, match="coordinates"):
+        graphs = load_graphs(tmp_path / "m.sdf.gz", target="pka")
+    assert (graphs.sizes.tolist(), graphs.labels.tolist()) == ([3, 3], [0.25, 1.25])
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["{s} {y}", "{s} {n} {y}", "{s}\t{n} x\t{y}", "{s} {y} {n}", "{s} |c:0| {y}", "{s} {long} {y}"],
+)
+def test_a_smi_file_keeps_names_and_extensions_out_of_its_labels(load, line):
+    rows = [
+        line.format(s="C=C" + "C" * k, y=k % 2, n=f"m{k}", long="alk" + " ene" * k)
+        for k in range(6)
+    ]
+    assert load("\n".join(rows), "m.smi").labels.tolist() == [0, 1] * 3
+
+
+def test_a_smiles_over_the_limit_names_it(load):
+    with pytest.raises(InputError, match=r"line 3 .*over the limit of 20,000 characters"):
+        load("smiles\nCC\n" + "C" * 200_000)

@@ -66,3 +66,79 @@ def test_tox21_has_twelve_targets(shared):
     graphs = load_graphs(frame, target="all")
     assert graphs.targets == tuple(frame.columns[:12])
     assert (pd.isna(graphs.labels) == frame.iloc[:, :12].isna()).all(axis=None)
+
+
+def labels_of(words, **options):
+    return load_graphs(["C"] * len(words), labels=words, **options).labels.tolist()
+
+
+@pytest.mark.parametrize(
+    ("words", "numbers"),
+    [
+        (["0", "n.d.", "1", "n.d.", "n.d."], [0, 1]),
+        ([">50", ">50", "<1", "20"], [20]),
+        (["12", "inactive", "7"], [12, 7]),
+    ],
+)
+def test_text_among_numbers_is_refused_left_out_or_a_class(words, numbers):
+    with pytest.raises(InputError, match=r"among numbers.*task\.kind=classification.*skip_invalid"):
+        labels_of(words)
+    assert labels_of(words, skip_invalid=True) == numbers
+    assert labels_of(words, verbatim_labels=True) == words
+
+
+def test_text_in_one_of_several_targets_becomes_a_gap():
+    frame = pd.DataFrame({"smiles": ["C", "N", "O"], "a": ["1", "ND", "2"], "b": [5, 6, 7]})
+    graphs = load_graphs(frame, target="all", skip_invalid=True)
+    assert graphs.labels.tolist() == [[1, 5], [None, 6], [2, 7]]
+    assert "1 labels are left out: the data frame, row 1 ('ND' is not a number)" in graphs.notes
+
+
+def test_quantities_with_units_are_not_classes():
+    with pytest.raises(InputError, match="write them as plain numbers"):
+        labels_of(["12%", "7.5%", "80%"])
+    assert labels_of(["≤5", ">5", ">5"]) == ["≤5", ">5", ">5"]
+
+
+@pytest.mark.parametrize(
+    "words", [["1,234.5", "2.5"], ["1.234,5", "2,5"], ["1\xa0234,5", "2,5"], ["1'234.5", "2.5"]]
+)
+def test_thousands_are_read_where_they_can_be_nothing_else(words):
+    assert labels_of(words) == [1234.5, 2.5]
+
+
+def test_classes_that_differ_in_case_are_merged_with_a_warning():
+    with pytest.warns(UserWarning, match="merged: Active as active"):
+        assert labels_of(["Active", "active", "no", "active"]) == ["active"] * 2 + ["no", "active"]
+    assert labels_of(["Co", "CO"], verbatim_labels=True) == ["Co", "CO"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",smiles\n4,C\n0,N\n",
+        "Unnamed: 0,smiles\n0,C\n1,N\n",
+        "smiles,ID\nC,17\nN,3\n",
+        "smiles,part\nC,train\nN,test\n",
+    ],
+)
+def test_an_index_an_id_or_a_split_is_no_target(tmp_path, text):
+    (tmp_path / "m.csv").write_text(text)
+    assert load_graphs(tmp_path / "m.csv").labels is None
+
+
+def test_a_target_taken_for_its_name_has_its_rivals_named():
+    frame = ASSAYS[:1].rename(columns={"toxic": "class"})[["mol_id", "smiles", "class", "logS"]]
+    with pytest.warns(UserWarning, match="class was taken .* could have been logS: choose"):
+        load_graphs(frame)
+
+
+def test_a_name_with_a_comma_gets_the_quoting_that_works():
+    frame = pd.DataFrame({"smiles": ["C"], "logS, measured": [1]})
+    with pytest.raises(InputError, match="\"dataset.target='logS, measured'\""):
+        load_graphs(frame, target="logS")
+
+
+def test_a_pyg_target_may_have_another_name():
+    members = [pyg(None, energy=torch.tensor([e])) for e in (0.5, 1.5)]
+    assert load_graphs(members, target="energy").labels.tolist() == [0.5, 1.5]

@@ -74,17 +74,19 @@ def _are_quantities(distinct: set[str], count: int) -> bool:
     return many and all(_WITH_UNIT.fullmatch(word) and not is_number(word) for word in distinct)
 
 
+def _folded(word: str) -> str:
+    return word.casefold().removesuffix(".")
+
+
 def _merge_cases(labels: np.ndarray) -> tuple[np.ndarray, list[Note]]:
     """Each class takes its commonest spelling."""
     distinct, positions, counts = np.unique(labels, return_inverse=True, return_counts=True)
     usual: dict[str, str] = {}
     for word in distinct[np.argsort(-counts, kind="stable")].tolist():
-        usual.setdefault(word.casefold(), word)
+        usual.setdefault(_folded(word), word)
     if len(usual) == len(distinct):
         return labels, []
-    merged = [usual[word.casefold()] for word in distinct.tolist()]
+    merged = [usual[_folded(word)] for word in distinct.tolist()]
     pairs = [f"{old} as {new}" for old, new in zip(distinct, merged, strict=True) if old != new]
-    text = (
-        f"classes that differ only in case are merged: {', '.join(pairs[:10])}; {OPTION} parts them"
-    )
+    text = f"classes that differ only in case or a full stop are merged: {', '.join(pairs[:10])}; {OPTION} parts them"
     return np.array(merged)[positions], [Note("caveat", text, "dataset.verbatim_labels=true")]

@@ -32,7 +32,7 @@ def from_networkx(
     offsets, notes = offsets_of(sizes), list[Note]()
     node_data = [data for member in members for _, data in member.nodes(data=True)]
     found = _Attributes(node_data, owners_of(offsets), "node", where)
-    nodes, node_label = _nodes(found, _label_is_a_name(members, written), options, notes)
+    nodes, node_label, taken = _nodes(found, _label_is_a_name(members, written), options, notes)
 
     ends, edge_data, owners = [], [], []
     for position, member in enumerate(members):
@@ -62,6 +62,7 @@ def from_networkx(
         labels=chosen,
         notes=notes,
         node_label=node_label,
+        node_attributes=taken,
     )
 
 
@@ -104,7 +105,8 @@ class _Attributes:
 
 def _nodes(
     found: _Attributes, label_is_a_name: bool, options: ReadOptions, notes: list[Note]
-) -> tuple[Nodes, str | None]:
+) -> tuple[Nodes, str | None, list[str] | None]:
+    """Also the attribute that gave the labels, and the numeric ones if some are left out."""
     if options.node_label is not None:
         keys = [find_name(found.names, options.node_label, "dataset.node_label", "a node")]
     else:
@@ -123,10 +125,14 @@ def _nodes(
     ]
     labels, key = (found.labels(keys[0]), keys[0]) if keys else (None, None)
     if not blocks:
-        return Nodes(labels), key
+        return Nodes(labels), key, None
     names = [f"{name}.{k}" for name, block in blocks.items() for k in range(block.shape[1])]
     notes.append(Note("choice", f"numeric node attributes: {', '.join(blocks)}"))
-    return Nodes(labels, np.hstack(list(blocks.values())), names), key
+    return (
+        Nodes(labels, np.hstack(list(blocks.values())), names),
+        key,
+        list(blocks) if left else None,
+    )
 
 
 def _numbers(found: _Attributes, numeric: list[str], options: ReadOptions) -> dict[str, np.ndarray]:
@@ -139,6 +145,10 @@ def _numbers(found: _Attributes, numeric: list[str], options: ReadOptions) -> di
         return {name: found.numbers(name) for name in names}
     folded = {name.casefold() for name in numeric}
     drawn = folded >= {"size", "x", "y"} or folded >= {"size", "r", "g", "b"}
+    # A model that took attributes, and does not name them, took all that there were.
+    drawn &= not (
+        options.labels is False and options.features != "auto" and options.wants("attributes")
+    )
     blocks = {}
     for name in (name for name in numeric if not (drawn and name.casefold() in _DRAWING)):
         try:

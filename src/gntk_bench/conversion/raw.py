@@ -32,6 +32,7 @@ class RawGraphs:
         invalid: the rows that could not be read, and why.
         smiles: `[rows]`, for molecules, whose atoms' labels and bonds' types are used by default.
         node_label: the attribute that the nodes' labels came from.
+        node_attributes: the numeric ones that were taken, if some were not.
     """
 
     source: str
@@ -45,6 +46,7 @@ class RawGraphs:
     notes: Sequence[Note] = ()
     smiles: Sequence[str] | None = None
     node_label: str | None = None
+    node_attributes: list[str] | None = None
 
     @property
     def molecular(self) -> bool:
@@ -85,8 +87,8 @@ def assemble(raw: RawGraphs, options: ReadOptions) -> GraphSet:
     reading = {"features": encoded.kinds, "node_label": raw.node_label} | {
         name: getattr(options, name) for name in reusable
     }
-    if options.node_attributes is not None:
-        reading["node_attributes"] = options.node_attributes
+    if (named := raw.node_attributes or options.node_attributes) is not None:
+        reading["node_attributes"] = named
     if encoded.scale:
         reading["standardise"] = encoded.scale
     cells = {row: {name: column[row] for name, column in raw.columns.items()} for row in skipped}

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gntk_bench.conversion.options import Target
-from gntk_bench.conversion.values import find_name, is_missing, is_number
+from gntk_bench.conversion.values import counts_rows, find_name, is_missing, is_number
 from gntk_bench.errors import InputError
 from gntk_bench.notes import OPTION, Note
 
@@ -103,8 +103,7 @@ def is_id(name: str, cells: Cells) -> bool:
     if len(set(words)) < len(words):
         return False
     if is_unnamed(name) and all(word.isdecimal() for word in words):
-        counts = ([str(row + start) for row in range(len(words))] for start in (0, 1))
-        return name == "column 1" or (len(words) > 2 and words in counts)
+        return name == "column 1" or (len(words) > 2 and counts_rows(words))
     return len(words) > 4 and not any(re.match(r"\W{0,2}\d", word) for word in words)
 
 

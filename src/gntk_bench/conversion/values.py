@@ -14,6 +14,12 @@ _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "?", "<na>"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _MINUS = "\N{MINUS SIGN}"
+#: Thousands that cannot be taken for anything else. Each group is a separator.
+_THOUSANDS = re.compile(
+    r"[+-]?[1-9]\d{0,2}(?:(,)\d{3}(?:(?:,\d{3})*\.\d+|(?:,\d{3})+)"
+    r"|([. ])\d{3}(?:\2\d{3})*,\d+"
+    r"|(['\xa0\u202f\u2009])\d{3}(?:\3\d{3})*(?:[.,]\d+)?)"
+)
 
 #: Names the file and the line of the value at a position.
 Where = Callable[[int], str]
@@ -24,7 +30,18 @@ def is_missing(word: str) -> bool:
 
 
 def is_number(word: str) -> bool:
-    return _NUMBER.fullmatch(word.strip().replace(_MINUS, "-")) is not None
+    return _NUMBER.fullmatch(_plain(word)) is not None
+
+
+def _plain(word: str) -> str:
+    word = word.strip().replace(_MINUS, "-")
+    grouped = _THOUSANDS.fullmatch(word)
+    return word.replace(grouped[grouped.lastindex or 0], "") if grouped else word
+
+
+def counts_rows(words: Sequence[str]) -> bool:
+    """Whether they count up from 0 or from 1."""
+    return any(list(words) == [str(k + start) for k in range(len(words))] for start in (0, 1))
 
 
 def never_a_formula(cell: str) -> str:
@@ -35,7 +52,7 @@ def never_a_formula(cell: str) -> str:
 
 def as_numbers(words: Sequence[str], where: Where, decimal: str = "auto") -> np.ndarray:
     """Finite numbers. A comma is the decimal mark unless it could separate thousands."""
-    words = [word.strip().replace(_MINUS, "-") for word in words]
+    words = list(map(_plain, words))
     for position, word in enumerate(words):
         if not _NUMBER.fullmatch(word):
             raise InputError(f"{where(position)}: {word!r:.40} is not a finite number")

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from unicodedata import normalize
 
 from gntk_bench.conversion.targets import is_id, is_named_as_id, is_smiles_name, is_unnamed
-from gntk_bench.conversion.values import find_name, is_missing, is_number
+from gntk_bench.conversion.values import counts_rows, find_name, is_missing, is_number
 from gntk_bench.data.tables import Table
 from gntk_bench.errors import InputError
 from gntk_bench.notes import OPTION, Note
@@ -200,10 +200,9 @@ def _by_position(table: Table, graphs: int, doubtful: bool) -> Joined:
             "; call its column label" if len(table) == graphs + 1 and not table.has_header else ""
         )
         raise InputError(f"{table.source} has {len(table):,} labels for {graphs:,} graphs{hint}")
-    counts = [[str(row + start) for row in range(graphs)] for start in (0, 1)]
     notes = [
         Note("caveat", f"{table.source} is matched by position, since the graphs have no {name}")
         for name, cells in table.columns.items()
-        if doubtful and len(table.columns) > 1 and is_id(name, cells) and cells not in counts
+        if doubtful and len(table.columns) > 1 and is_id(name, cells) and not counts_rows(cells)
     ]
     return Joined(table, None, [], notes[:1])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from gntk_bench.conversion.options import ReadOptions
-from gntk_bench.conversion.targets import TARGET_NAMES, choose_targets, listed
+from gntk_bench.conversion.targets import TARGET_NAMES, choose_targets, is_id, listed
 from gntk_bench.conversion.values import is_number
 from gntk_bench.data.files import File
 from gntk_bench.data.joins import Joined, Key, join, keys_of
@@ -27,6 +27,11 @@ def read_beside(
     """
     keys = keys_of(columns)
     table = _one_line(file, graphs) or _table(file, keys, names, options)
+    if len(table.columns) == 1 and len(table) > 1:
+        (cells,) = table.columns.values()
+        for key in () if any(map(is_number, cells)) else keys:
+            if is_id(key.name, key.cells) and len(set(map(key.find, cells)) - {None}) == len(cells):
+                raise InputError(f"{file.source} has the graphs' {key.name}, and no other column")
     joined = join(table, keys, graphs, options.key, {*names, *TARGET_NAMES})
     if not table.has_header and len(table.columns) == 1:
         (cells,) = joined.table.columns.values()
@@ -80,7 +85,10 @@ def _table(file: File, keys: list[Key], names: Collection[str], options: ReadOpt
         return is_number(cell) or any(key.find(cell) for key in keys)
 
     def is_header(cells: Sequence[str]) -> bool:
-        found = {cell.casefold() for cell in cells} & set(names)
+        folded = {cell.casefold() for cell in cells}
+        if len(cells) > 1 and any(key.name.casefold() in folded for key in keys):
+            return True
+        found = folded & set(names)
         might_be_yes = found == {"y"} and len(names) > 1
         return bool(found) and not might_be_yes and not any(map(is_value, cells[:1]))
 

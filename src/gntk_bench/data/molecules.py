@@ -134,6 +134,8 @@ def _named_smiles(names: Sequence[str], wanted: str | None) -> list[str]:
 def _only(candidates: list[str], table: Table, wanted: str | None) -> str:
     if len(candidates) == 1:
         return candidates[0]
+    if not table.columns:
+        raise InputError(f"{table.source} is empty")
     if wanted and table.has_header:
         return find_name(list(table.columns), wanted, "dataset.smiles", table.source)
     problem = f" has no column {wanted or SMILES}: name it"

@@ -3,7 +3,7 @@
 import csv
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -16,6 +16,8 @@ Row = tuple[int, list[str]]  # its line, and its cells
 
 WORKBOOKS = (".xlsx", ".xlsm")
 PARQUET = (".parquet", ".pq")
+_TOP_ROWS = 100
+_CELL_BYTES = 8
 
 csv.field_size_limit(MOST_BYTES)  # a cell that is too long is then refused for what it is
 
@@ -62,8 +64,11 @@ def _refuse_stray_quotes(
         )
 
 
-def sheet_rows(file: File, sheet: str | None) -> list[Row]:
-    """A formula gives the value that was saved with it."""
+def sheet_rows(file: File, name: str | None, rank: Callable[[list[Row]], Any]) -> list[Row]:
+    """Of the sheet that is named, or else whose first rows `rank` highest.
+
+    A formula gives the value that was saved with it.
+    """
     import openpyxl
 
     content = file.content()
@@ -71,31 +76,36 @@ def sheet_rows(file: File, sheet: str | None) -> list[Row]:
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            return _tidy(_sheet_cells(_sheet(book, sheet, file.source), file.source, len(content)))
+            name = _sheet_name(book, name, rank, file)
+            return _tidy(_sheet_cells(book[name], file.source, len(content)))
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its XML parser raises
         raise InputError(f"{file.source} is not a valid workbook: {error}") from None
 
 
-def _sheet(book: Any, wanted: str | None, source: str) -> Any:
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()  # which writers often get wrong
+def _sheet_name(book: Any, wanted: str | None, rank: Callable[[list[Row]], Any], file: File) -> str:
     if wanted is not None:
-        return book[find_name(book.sheetnames, wanted, "dataset.sheet", source)]
-    shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    used = [sheet for sheet in shown if any(map(any, sheet.values))]
-    if len(used) > 1:
-        names = ", ".join(sheet.title for sheet in used)
-        raise InputError(f"{source} has the sheets {names}: choose with {OPTION}", "dataset.sheet")
-    return (used or book.worksheets)[0]
+        return find_name(book.sheetnames, wanted, "dataset.sheet", file.source)
+    ranks = {
+        sheet.title: rank(_tidy(islice(_sheet_cells(sheet, file.source, file.size), _TOP_ROWS)))
+        for sheet in book.worksheets
+        if sheet.sheet_state == "visible"
+    }
+    best = [name for name in ranks if ranks[name] == max(ranks.values())]
+    if len(best) > 1:
+        text = f"{file.source} has the sheets {', '.join(best)}: choose one with {OPTION}"
+        raise InputError(text, "dataset.sheet")
+    return best[0]
 
 
 def _sheet_cells(sheet: Any, source: str, stored: int) -> Iterator[Row]:
+    """A cell that is empty, or that repeats a text, takes no room in the file; here it counts."""
+    sheet.reset_dimensions()  # which writers often get wrong
     size = 0
     for number, values in enumerate(sheet.values, start=1):
         cells = list(map(_as_text, values))
-        size += sum(map(len, cells)) + len(cells) + 1
+        size += sum(map(len, cells)) + _CELL_BYTES * (len(cells) + 1)
         require_within_limits(source, size, stored)
         yield number, cells
 
@@ -110,7 +120,7 @@ def parquet_rows(file: File) -> tuple[list[str], list[Row]]:
         about = parquet.read_metadata(pa.BufferReader(content))
         groups = map(about.row_group, range(about.num_row_groups))
         chunks = [group.column(k) for group in groups for k in range(about.num_columns)]
-        size = sum(chunk.total_uncompressed_size + chunk.num_values for chunk in chunks)
+        size = sum(c.total_uncompressed_size + _CELL_BYTES * c.num_values for c in chunks)
         require_within_limits(file.source, size, len(content))
         # Text that repeats is stored once, and is kept so until it has been measured.
         paths = [about.schema.column(k).path for k in range(about.num_columns)]

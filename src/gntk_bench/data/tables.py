@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from gntk_bench.conversion.options import ReadOptions
-from gntk_bench.conversion.values import is_missing, is_number
+from gntk_bench.conversion.values import counts_rows, is_missing, is_number
 from gntk_bench.data.files import File
 from gntk_bench.data.rows import PARQUET, WORKBOOKS, Row, parquet_rows, sheet_rows, text_rows
 from gntk_bench.errors import InputError
@@ -66,7 +66,7 @@ def read_table(
     if file.suffix in PARQUET:
         return replace(make_table(file.source, *parquet_rows(file)), unit="row")
     if file.suffix in WORKBOOKS:
-        rows = sheet_rows(file, options.sheet)
+        rows = sheet_rows(file, options.sheet, lambda top: _likeness(top, is_header))
         return replace(_below_title(file.source, rows, is_header, is_value), unit="row")
     text = file.text()
     samples = {
@@ -106,6 +106,13 @@ def _known_header(rows: list[Row], is_header: IsHeader) -> Row | None:
     return max(headers, key=lambda row: len(row[1]), default=None)
 
 
+def _likeness(top: list[Row], is_header: IsHeader) -> tuple[bool, ...]:
+    """How much a sheet's first rows are like the table that is wanted, and not a page of notes."""
+    header = _known_header(top, is_header)
+    is_wide = sum(len(cells) > 1 for _, cells in top) > 1
+    return bool(header) and is_wide, bool(header), is_wide, bool(top)
+
+
 def _delimiter_of_header(samples: dict[str, list[Row]], is_header: IsHeader) -> str | None:
     for delimiters in (_DELIMITERS[:-1], _DELIMITERS[-1]):  # spaces only as a last resort
         headers = {d: row for d in delimiters if (row := _known_header(samples[d], is_header))}
@@ -121,7 +128,8 @@ def _delimiter_of_rows(samples: dict[str, list[Row]]) -> str:
         for delimiter, rows in samples.items()
     }
     usual = [delimiter for delimiter, share in shares.items() if share > 0.5]
-    return max([d for d in usual if d != " "] or usual or ["\t"], key=shares.__getitem__)
+    idle = [d for d in ",;" if shares.get(d) == 0 == shares["\t"]]  # at most, it ends each line
+    return max([d for d in usual if d != " "] or usual or idle or ["\t"], key=shares.__getitem__)
 
 
 def _without_parts_of_values(
@@ -129,19 +137,12 @@ def _without_parts_of_values(
 ) -> dict[str, list[Row]]:
     """Without the comma if it is a decimal mark, and the space if it is within words."""
     split = [cells for _, cells in samples[","] if len(cells) > 1]
-    numbers = [cells for cells in split if re.search(r"\d$", cells[0])]
-    firsts = [cells[0] for cells in numbers]
-    counts = len(numbers) == len(samples[","]) > 1 and any(
-        firsts == [str(k + start) for k in range(len(firsts))] for start in (0, 1)
-    )
-    whole_lines = {cells[0] for _, cells in samples["\t"]}
-    decimals = all(
-        is_number(",".join(cells)) and ",".join(cells) in whole_lines for cells in numbers
-    )
-    has_names = any(not any(map(is_value, cells)) for cells in split[:1])
-    unsplit = set()
-    if numbers and decimals and not has_names and decimal != "." and (decimal == "," or not counts):
-        unsplit.add(",")
+    lines = [cells[0] for _, cells in samples["\t"] if re.search(r"\d ?,", cells[0])]
+    decimals = bool(lines) and all(re.fullmatch(r"\W?\d+,\d+(e.?\d+)?", x, re.I) for x in lines)
+    firsts = [cells[0] for _, cells in samples[","]]
+    numbers_rows = len(split) == len(firsts) > 1 and counts_rows(firsts) and decimal != ","
+    has_names = bool(split) and not any(map(is_value, split[0]))
+    unsplit = {","} if decimals and not (has_names or numbers_rows or decimal == ".") else set()
     if samples[" "] and not is_value(samples[" "][-1][1][0]):
         unsplit |= {" ", "|"}
     return {d: rows for d, rows in samples.items() if d not in unsplit}
@@ -161,8 +162,8 @@ def _below_title(source: str, rows: list[Row], is_header: IsHeader, is_value: Is
         return make_table(source, None, rows)
     for position, (_, cells) in enumerate(rows):
         fills = len(cells) >= max(2, width)
-        above_an_index = not cells[0] and all(c[0] for _, c in rows[position + 1 :])
-        if fills and (above_an_index or not any(map(is_value, cells))):
+        as_pandas_numbers = not cells[0] and counts_rows(cells[1:])
+        if fills and (as_pandas_numbers or not any(map(is_value, cells))):
             return make_table(source, cells, rows[position + 1 :])
         if fills or is_value(cells[0]):
             return make_table(source, None, rows[position:])
