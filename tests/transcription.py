@@ -1,4 +1,4 @@
-"""Section 3.2 of Du et al., one loop for each sum, with the bias, pooling and rule extensions.
+"""Section 3.2 of Du et al., one loop for each sum, with the bias, slope, pooling and rules added.
 
 It shares no code with the library.
 """
@@ -35,19 +35,25 @@ def aggregate(state, g, h, arch):
     return out
 
 
-def expectations(variance, covariance, other_variance):
-    """Equations 1 and 2."""
+def expectations(variance, covariance, other_variance, a):
+    """Equations 1 and 2 for relu(x) - a relu(-x), from the four products of its two terms."""
     s = math.sqrt(max(variance, 0) * max(other_variance, 0))
     if s == 0:
         return 0.0, 0.0
     t = math.acos(max(-1.0, min(1.0, covariance / s)))
-    return s * (math.sin(t) + (math.pi - t) * math.cos(t)) / math.pi, 1 - t / math.pi
+    (alike, alike_dot), (opposed, opposed_dot) = at_angle(t), at_angle(math.pi - t)
+    cross = 2 * a / (1 + a**2)
+    return s * (alike - cross * opposed), alike_dot + cross * opposed_dot
+
+
+def at_angle(t):
+    return (math.sin(t) + (math.pi - t) * math.cos(t)) / math.pi, 1 - t / math.pi
 
 
 def node_kernel(g, h, arch, tangent=True):
     pairs = [(g, g), (g, h), (h, h)]
     sigmas = [(a.x @ b.x.T).numpy() for a, b in pairs]
-    theta = sigmas[1].copy()
+    theta, slope = sigmas[1].copy(), arch.negative_slope
     readouts = [theta.copy()]
     for _ in range(arch.blocks):
         sigmas = [aggregate(s, a, b, arch) for s, (a, b) in zip(sigmas, pairs, strict=True)]
@@ -58,7 +64,7 @@ def node_kernel(g, h, arch, tangent=True):
             for which, (rows, cols) in enumerate([(left, left), (left, right), (right, right)]):
                 sigma = sigmas[which]
                 for u, u2 in np.ndindex(sigma.shape):
-                    sigma[u, u2], dot = expectations(rows[u], sigma[u, u2], cols[u2])
+                    sigma[u, u2], dot = expectations(rows[u], sigma[u, u2], cols[u2], slope)
                     if which == 1:
                         theta[u, u2] = theta[u, u2] * dot + sigma[u, u2]
         readouts.append((theta if tangent else sigmas[1]).copy())

@@ -27,6 +27,7 @@ class Architecture:
         aggregate: a propagation rule (a name or a function), or several, each with its own weights.
         self_weight: a node's weight in its own neighbourhood; GIN's fixed 1 + eps.
         bias_std: standard deviation of the bias before each ReLU.
+        negative_slope: of the ReLU, from 0 to 1. Above 0 it is leaky, and at 1 linear.
         pool: `sum` or `mean`, over a graph's nodes.
         jumping_knowledge: read out the input and every block, not only the last block.
 
@@ -42,6 +43,7 @@ class Architecture:
     aggregate: str | Rule | Sequence[str | Rule] = "sum"
     self_weight: float = 1.0
     bias_std: float = 0.0
+    negative_slope: float = 0.0
     pool: str = "sum"
     jumping_knowledge: bool = False
 
@@ -52,6 +54,7 @@ class Architecture:
         require_integer("arch.mlp_layers", self.mlp_layers)
         require_number("arch.self_weight", self.self_weight, at_least=0)
         require_number("arch.bias_std", self.bias_std, at_least=0)
+        require_number("arch.negative_slope", self.negative_slope, at_least=0, at_most=1)
         require_choice("arch.pool", self.pool, ("sum", "mean"))
         require_choice("arch.jumping_knowledge", self.jumping_knowledge, (True, False))
         if not self.rules:
@@ -71,6 +74,12 @@ class Architecture:
     def readout_depths(self) -> range:
         """The depths that the output reads. Depth 0 is the input features."""
         return range(0 if self.jumping_knowledge else self.blocks, self.blocks + 1)
+
+    @property
+    def relu_share(self) -> float:
+        """Sigma and Sigma-dot are this much the ReLU's, and for the rest a linear layer's."""
+        slope = float(self.negative_slope)
+        return (1 - slope) ** 2 / (1 + slope**2)
 
     def propagation(self, graphs: GraphSet) -> list[csr_array]:
         """One block-diagonal `[nodes, nodes]` matrix for each rule, or several with edge labels."""

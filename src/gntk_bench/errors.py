@@ -33,11 +33,12 @@ def require_number(
     *,
     at_least: float = -math.inf,
     above: float = -math.inf,
+    at_most: float = math.inf,
     below: float = math.inf,
 ) -> None:
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
-    if not (at_least <= number and above < number < below):
-        limits = {"at least": at_least, "above": above, "below": below}
+    if not (at_least <= number <= at_most and above < number < below):
+        limits = {"at least": at_least, "above": above, "at most": at_most, "below": below}
         wanted = "".join(f", {word} {x:g}" for word, x in limits.items() if math.isfinite(x))
         raise InputError(f"{name} must be a finite number{wanted}; got {value!r}")
 

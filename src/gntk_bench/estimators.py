@@ -48,6 +48,7 @@ class _GNTKEstimator(BaseEstimator):
     aggregate: str | Rule | Sequence[str | Rule] = "sum"
     self_weight: float = Architecture.self_weight
     bias_std: float = Architecture.bias_std
+    negative_slope: float = Architecture.negative_slope
     pool: str = Architecture.pool
     jumping_knowledge: bool = Architecture.jumping_knowledge
     scaling: str | None = "mean_diagonal"

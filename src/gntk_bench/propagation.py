@@ -7,15 +7,19 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+import torch
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from gntk_bench.errors import InputError, require_integer
+from gntk_bench.devices import free_memory
+from gntk_bench.errors import InputError, require_integer, require_number
 from gntk_bench.graphs import GraphSet
-from gntk_bench.sparse import inverse
+from gntk_bench.sparse import inverse, owners_of
 
 #: `rule(graph, self_weight)` returns a `[nodes, nodes]` matrix, dense or SciPy sparse.
 Rule: TypeAlias = Callable[[GraphSet, float], Any]
+
+_BYTES_PER_ENTRY = 4 * 16  # of a sparse matrix, with the copies that one step makes
 
 
 def neighbourhood_sum(graph: GraphSet, self_weight: float) -> csr_array:
@@ -59,6 +63,34 @@ def chebyshev(graph: GraphSet, self_weight: float, order: int) -> csr_array:
     return term
 
 
+def pagerank(
+    graph: GraphSet,
+    self_weight: float,
+    teleport: float = 0.1,
+    steps: int = 10,
+    threshold: float = 0.0,
+) -> csr_array:
+    """Personalised PageRank, as in APPNP (Gasteiger et al. 2019). From Z = I, each step takes
+
+        Z = (1 - teleport) D^-1/2 B D^-1/2 Z + teleport I,
+
+    and drops the entries below `threshold`, which keeps Z sparse on a large graph.
+    """
+    require_number("a PageRank rule's teleport", teleport, at_least=0, at_most=1)
+    require_integer("a PageRank rule's steps", steps)
+    require_number("a PageRank rule's threshold", threshold, at_least=0, below=1)
+    if threshold > teleport:
+        raise InputError("a PageRank rule's threshold must not exceed its teleport")
+    onward, start = (1 - teleport) * symmetric(graph, self_weight), identity(graph, self_weight)
+    found = start
+    for _ in range(steps):
+        _require_room_for_step(onward, found, graph)
+        found = onward @ found + teleport * start
+        found.data[abs(found.data) < threshold] = 0
+        found.eliminate_zeros()
+    return found.sorted_indices()
+
+
 RULES: dict[str, Rule] = {
     "sum": neighbourhood_sum,
     "mean": neighbourhood_mean,
@@ -74,6 +106,8 @@ def propagation_matrix(rule: str | Rule, graphs: GraphSet, self_weight: float) -
     """The block-diagonal matrix of `rule` on all the graphs."""
     if isinstance(rule, str):
         return RULES[rule](graphs, self_weight)
+    if getattr(rule, "func", rule) is pagerank:
+        return rule(graphs, self_weight)
     # A user's rule may depend on its whole graph (its size, say), so it sees one at a time.
     blocks = [_checked(rule, graph, self_weight) for graph in graphs.without_labels()]
     return sparse.block_diag(blocks, format="csr")
@@ -95,6 +129,16 @@ def _checked(rule: Rule, graph: GraphSet, self_weight: float) -> csr_array:
     if not np.isfinite(matrix.data).all():
         raise InputError(f"the rule {rule} gave NaN or infinity; does it divide by a zero degree?")
     return matrix
+
+
+def _require_room_for_step(onward: csr_array, found: csr_array, graphs: GraphSet) -> None:
+    terms = onward.astype(bool) @ np.diff(found.indptr).astype(np.int64)
+    entries = int(np.minimum(terms, graphs.sizes[owners_of(graphs.offsets)]).sum())
+    if _BYTES_PER_ENTRY * entries > free_memory(torch.device("cpu")):
+        raise InputError(
+            f"the PageRank rule would link up to {entries:,} pairs of nodes, which is too many for "
+            "the free memory: raise its threshold, or take fewer steps"
+        )
 
 
 def _by_degree(matrix: csr_array, left: float, right: float) -> csr_array:

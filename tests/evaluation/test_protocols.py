@@ -146,7 +146,7 @@ def test_only_a_change_to_the_kernel_misses_the_cache(motifs):
         assert 0 < cached.cache.original_seconds <= first.seconds["kernel"]
         assert cached.folds == result({key: value}, cached=False).folds
     misses = {"blocks": 3, "mlp_layers": 2, "aggregate": "mean", "self_weight": 2, "bias_std": 1}
-    for field, value in (misses | {"pool": "mean"}).items():
+    for field, value in (misses | {"pool": "mean", "negative_slope": 0.1}).items():
         assert not result({f"arch.{field}": value}).cache.used
     assert not result({}, motifs[::-1]).cache.used
 

@@ -47,12 +47,13 @@ def compile_for(capability):
     triton_backend.on_chip = Compiler(triton_kernels.on_chip, capability)
     triton_backend.streamed = Compiler(triton_kernels.streamed, capability)
     triton_backend.shared_memory = lambda device: SHARED_MEMORY[capability]
-    for dtype, bias in (("float64", 0.0), ("float32", 0.5)):
+    for dtype, extra in (("float64", 0.0), ("float32", 0.5)):
         on_chip = select_backend("triton", dtype=dtype).on_chip_capacities
         # The programs are slow to compile, and on older cards only the largest is in doubt.
         for sizes in ((30, 60) if capability == 90 else on_chip[-1:], (70,)):
             graphs = random_graphs(0, sizes, continuous=True)
-            gntk(graphs, arch=Architecture(bias_std=bias), backend="triton", dtype=dtype)
+            arch = Architecture(bias_std=extra, negative_slope=extra)
+            gntk(graphs, arch=arch, backend="triton", dtype=dtype)
 
 
 if __name__ == "__main__":

@@ -36,6 +36,8 @@ ARCHITECTURES = [
     Architecture(blocks=2, mlp_layers=3, aggregate="symmetric", self_weight=1.5, bias_std=0.7),
     Architecture(blocks=3, aggregate=["self", "mean"], self_weight=0, jumping_knowledge=True),
     Architecture(blocks=2, aggregate=["sum", laplacian, "self"], bias_std=0.1),
+    Architecture(blocks=1, mlp_layers=2, negative_slope=0.1),
+    Architecture(blocks=3, aggregate="mean", bias_std=0.3, negative_slope=0.3),
 ]
 DEEP = ARCHITECTURES[1]
 
@@ -88,6 +90,16 @@ def test_numba_takes_one_polynomial_for_a_block_only_where_it_holds(
     assert_same_gram(found, transcribed_gram(rows, cols, arch, tangent=tangent))
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-10), ("float32", 1e-4)])
+def test_a_slope_of_one_gives_the_linear_networks_kernel(kernel, dtype, tolerance):
+    """Each of its seven matrices adds the inner product of the pooled B^3 X."""
+    graphs = as_graph_set(random_graphs(0, continuous=True))
+    b = graphs.adjacency.toarray() + np.eye(graphs.offsets[-1])
+    pooled = np.add.reduceat(b @ b @ b @ graphs.features.toarray(), graphs.offsets[:-1])
+    arch = Architecture(blocks=3, mlp_layers=2, negative_slope=1)
+    assert_same_gram(kernel(graphs, arch=arch, dtype=dtype), 7 * pooled @ pooled.T, tolerance)
+
+
 @cache
 def large_case(arch):
     rows, cols = random_graphs(2, (140, 3), True), random_graphs(3, (40, 7), True)
@@ -95,7 +107,7 @@ def large_case(arch):
 
 
 @pytest.mark.xdist_group("large_case")
-@pytest.mark.parametrize("arch", [ARCHITECTURES[3], ARCHITECTURES[4]])
+@pytest.mark.parametrize("arch", [replace(ARCHITECTURES[3], negative_slope=0.2), ARCHITECTURES[4]])
 def test_graphs_too_large_for_one_panel_match_the_transcription(kernel, arch):
     rows, cols, expected = large_case(arch)
     assert_same_gram(kernel(rows, cols, arch=arch), expected)

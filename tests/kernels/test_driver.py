@@ -123,6 +123,7 @@ def test_bad_input_is_refused_with_its_cause(graphs, options, message):
         *({"blocks": 0}, {"blocks": 2.5}, {"mlp_layers": 0}, {"pool": "max"}),
         *({"aggregate": "median"}, {"aggregate": []}, {"self_weight": -1}),
         *({"bias_std": float("nan")}, {"jumping_knowledge": "yes"}),
+        *({"negative_slope": -0.1}, {"negative_slope": 1.5}),
     ],
 )
 def test_an_impossible_architecture_names_its_field(fields):

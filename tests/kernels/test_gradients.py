@@ -8,7 +8,7 @@ from tests.samples import assert_same_gram, clique, graph, random_graphs
 
 ARCHS = [
     Architecture(blocks=2, mlp_layers=2, jumping_knowledge=True),
-    Architecture(aggregate=["mean", "self"], bias_std=0.5, pool="mean"),
+    Architecture(aggregate=["mean", "self"], bias_std=0.5, pool="mean", negative_slope=0.2),
 ]
 
 

@@ -51,6 +51,16 @@ def test_a_graphs_output_is_the_same_in_any_batch_even_if_its_last_node_is_isola
     torch.testing.assert_close(network(batch_of(graphs, arch, [3, 0, 5]))[1:2], network(alone))
 
 
+@pytest.mark.parametrize(("slope", "is_affine"), [(1, True), (0.5, False)])
+def test_a_slope_of_one_makes_the_network_affine_in_its_features(slope, is_affine):
+    arch = Architecture(mlp_layers=2, negative_slope=slope)
+    batch = batch_of(random_graphs(0, continuous=True), arch)
+    network, x, outputs = GraphNetwork(arch, Recipe(), 3, 2).double().eval(), batch.features, []
+    for batch.features in (x, -x, 0 * x):
+        outputs.append(network(batch))
+    assert torch.allclose(outputs[0] + outputs[1], 2 * outputs[2]) == is_affine
+
+
 def test_a_centred_twin_starts_at_zero_and_then_moves():
     arch = Architecture(blocks=4, mlp_layers=2)
     batch = batch_of(random_graphs(0), arch)

@@ -120,8 +120,18 @@ def test_a_stacked_step_is_each_networks_own_step_on_nodes(name, kind, padded):
         ({}, {"outputs": 1}),
         ({"aggregate": "mean"}, {"twin": True}),
         ({"blocks": 2, "bias_std": 0.5, "jumping_knowledge": False}, {"twin": True, "outputs": 1}),
+        ({"blocks": 2, "bias_std": 0.5, "negative_slope": 0.3}, {"twin": True}),
     ],
-    ids=["max and eps", "empty max", "own rule", "no norm", "regression", "twin", "twin with bias"],
+    ids=[
+        "max and eps",
+        "empty max",
+        "own rule",
+        "no norm",
+        "regression",
+        "twin",
+        "twin with bias",
+        "leaky twin",
+    ],
 )
 def test_every_option_of_a_network_is_kept_in_a_stack(changes, options, kind, padded):
     assert_steps_as_alone(sample(kind), replace(GIN, **changes), padded, **options)

@@ -46,7 +46,7 @@ def input_counted_as_a_block(graphs, arch):
 
 
 def appendix_a_formula(graphs, arch):
-    def without_the_cosine(correlation):
+    def without_the_cosine(correlation, share):
         angle = correlation.clamp(-1, 1).acos()
         return (angle.sin() + math.pi - angle) / math.pi, 1 - angle / math.pi
 
@@ -61,6 +61,13 @@ def appendix_a_formula(graphs, arch):
 )
 def test_a_planted_bug_fails_the_check(bug):
     assert not converges(JK, kernel=bug)
+
+
+def test_a_leaky_twin_does_not_converge_to_the_plain_kernel():
+    def plain(graphs, arch):
+        return gntk(graphs, arch=replace(arch, negative_slope=0))
+
+    assert not converges(Architecture(blocks=1, negative_slope=0.2), kernel=plain)
 
 
 def test_gin_without_the_input_fails_though_that_moves_its_kernel_by_under_a_percent():

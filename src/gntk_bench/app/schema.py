@@ -19,6 +19,7 @@ class ArchConfig:
     aggregate: Any = "sum"
     self_weight: float = 1.0
     bias_std: float = 0.0
+    negative_slope: float = 0.0
     pool: str = "sum"
     jumping_knowledge: bool = False
 

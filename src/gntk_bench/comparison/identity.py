@@ -13,6 +13,7 @@ from gntk_bench.methods.search import split_grid
 #: Each key that the first release lacked, with its default; a recipe's is that of `short`.
 #: At that value it is no part of a job's identity, so that finished jobs stay finished.
 ADDED_KEYS: dict[str, Any] = {
+    "arch.negative_slope": 0,
     "recipe.weight_decay": 0,
     "recipe.validation": 0,
     "recipe.patience": 20,

@@ -50,7 +50,7 @@ def differentiable_gntk(down: Side, across: Side, arch: Architecture) -> Tensor:
     for _ in range(arch.blocks):
         sigma, theta = (_on_both_sides(down.rules, x, across.rules) for x in (sigma, theta))
         for _ in range(arch.mlp_layers):
-            sigma, slope = _relu(sigma + arch.bias_std**2, *next(stds))
+            sigma, slope = _relu(sigma + arch.bias_std**2, *next(stds), arch.relu_share)
             theta = (theta + arch.bias_std**2) * slope + sigma
         read.append(theta)
     total = torch.stack([read[depth] for depth in arch.readout_depths]).sum(dim=0)
@@ -65,18 +65,18 @@ def _stds(features: Tensor, rules: list[Tensor], arch: Architecture) -> Iterator
             sigma = sigma + arch.bias_std**2
             is_alive = sigma.diagonal() > 0
             yield (std := torch.where(is_alive, sigma.diagonal(), 1).sqrt() * is_alive)
-            sigma = _relu(sigma, std, std)[0]
+            sigma = _relu(sigma, std, std, arch.relu_share)[0]
 
 
-def _relu(sigma: Tensor, down: Tensor, across: Tensor) -> tuple[Tensor, Tensor]:
+def _relu(sigma: Tensor, down: Tensor, across: Tensor, share: float) -> tuple[Tensor, Tensor]:
     """The next Sigma, and Sigma-dot. Its cusp at a correlation of 1 or -1 gets no gradient."""
     scale = down[:, None] * across
     correlation = sigma / torch.where(scale > 0, scale, 1)
     is_aligned = correlation.abs() > _ALIGNED
     angle = torch.where(is_aligned, 0, correlation).acos()
     angle = torch.where(is_aligned, correlation.detach().sign().acos(), angle)
-    slope = (1 - angle / math.pi) * (scale > 0)
-    return scale * angle.sin() / math.pi + sigma * slope, slope
+    slope = 1 - share * torch.where(scale > 0, angle / math.pi, 1)
+    return share * scale * angle.sin() / math.pi + sigma * slope, slope
 
 
 def _on_both_sides(left: Sequence[Tensor], values: Tensor, right: Sequence[Tensor]) -> Tensor:

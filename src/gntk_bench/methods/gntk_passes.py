@@ -100,7 +100,8 @@ def _key(graphs: GraphSet, kernel: GNTK) -> str:
     arch, backend, kind = kernel.arch, kernel.backend, "gntk" if kernel.tangent else "nngp"
     how = [kind, FORMULA_VERSION, backend.name, backend.device.type, str(backend.dtype)]
     inputs = [graphs.offsets, graphs.features, *arch.propagation(graphs)]
-    return fingerprint(*how, *inputs, arch.mlp_layers, float(arch.bias_std), arch.pool)
+    leak = [float(arch.negative_slope)] if arch.negative_slope else []  # stored keys have none
+    return fingerprint(*how, *inputs, arch.mlp_layers, float(arch.bias_std), arch.pool, *leak)
 
 
 def _depths(kernel: GNTK) -> list[range]:

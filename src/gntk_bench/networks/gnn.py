@@ -47,10 +47,10 @@ class GraphNetwork(nn.Module):
 
         def layer(fan_in: int) -> nn.Module:
             if twin:
-                return TangentLayer(fan_in, recipe.width, arch.bias_std)
+                return TangentLayer(fan_in, recipe.width, arch.bias_std, arch.negative_slope)
             norm = [nn.BatchNorm1d(recipe.width)] if recipe.batch_norm else []
             linear = nn.Linear(fan_in, recipe.width, bias=not norm)  # batch norm would cancel it
-            return nn.Sequential(linear, *norm, nn.ReLU(inplace=True))
+            return nn.Sequential(linear, *norm, _activation(arch.negative_slope))
 
         def head(fan_in: int) -> nn.Module:
             linear = nn.Linear(fan_in, outputs, bias=not twin)
@@ -90,14 +90,28 @@ class GraphNetwork(nn.Module):
 
 
 class TangentLayer(nn.Module):
-    """sqrt(2 / width) relu(W h + `bias_std` b), with W and b standard normal."""
+    """sqrt(2 / (1 + a^2) / width) relu(W h + `bias_std` b), with W and b standard normal.
 
-    def __init__(self, fan_in: int, width: int, bias_std: float) -> None:
+    The ReLU's slope below zero is a.
+    """
+
+    negative_slope = 0.0  # of a layer that the first release pickled
+
+    def __init__(self, fan_in: int, width: int, bias_std: float, negative_slope: float) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.randn(width, fan_in))
         self.bias = nn.Parameter(torch.randn(width)) if bias_std else None
-        self.bias_std, self.gain = bias_std, math.sqrt(2 / width)
+        self.bias_std, self.negative_slope = bias_std, negative_slope
+        self.gain = math.sqrt(2 / (1 + negative_slope**2) / width)
 
     def forward(self, h: torch.Tensor) -> torch.Tensor:
         bias = None if self.bias is None else self.bias_std * self.bias
-        return self.gain * nn.functional.linear(h, self.weight, bias).relu_()
+        return self.gain * rectify(nn.functional.linear(h, self.weight, bias), self.negative_slope)
+
+
+def rectify(z: torch.Tensor, negative_slope: float) -> torch.Tensor:
+    return nn.functional.leaky_relu(z, negative_slope) if negative_slope else z.relu()
+
+
+def _activation(negative_slope: float) -> nn.Module:
+    return nn.LeakyReLU(negative_slope, inplace=True) if negative_slope else nn.ReLU(inplace=True)

@@ -25,6 +25,7 @@ class Layout:
     Attributes:
         blocks: each block's layers. Without batch norm, one gives
             `gain * relu(W h + bias_factor * b)`.
+        negative_slope: every ReLU's.
         heads: by the depths that are read out.
         places: where each parameter lies in the flat vector, from start to stop.
     """
@@ -35,7 +36,7 @@ class Layout:
         bounds = pairwise(accumulate(self._sizes, initial=0))
         self.places = dict(zip(self.shapes, bounds, strict=True))
         arch, first = network.arch, network.get_submodule("blocks.0.0")
-        self.gain, self.bias_factor = 1.0, 1.0
+        self.gain, self.bias_factor, self.negative_slope = 1.0, 1.0, arch.negative_slope
         if isinstance(first, TangentLayer):
             self.gain, self.bias_factor = first.gain, first.bias_std
 

@@ -1,7 +1,7 @@
 """The compiled loops of a network's layers, on a CPU.
 
 Each loop sees one network and adds in a fixed order. Inner loops run along a row, so they are
-vectorised without reordering any sum.
+vectorised without reordering any sum. A `slope` is the ReLU's below zero, in the arrays' type.
 """
 
 from collections.abc import Callable
@@ -98,6 +98,7 @@ def normalise(
     shift: ndarray,
     running: ndarray,
     training: bool,
+    slope: float,
     out: ndarray,
 ) -> ndarray:
     """Batch norm and ReLU, with row r standing for `counts[r]` nodes.
@@ -135,7 +136,7 @@ def normalise(
             z[row, j] = (z[row, j] - mean[j]) * inverse_std[j]
         for j in range(width):
             value = z[row, j] * scale[j] + shift[j]
-            out[row, j] = zero if value < zero else value  # max() would hide a NaN
+            out[row, j] = slope * value if value < zero else value
     return inverse_std
 
 
@@ -147,6 +148,7 @@ def normalise_backward(
     counts: ndarray,
     scale: ndarray,
     inverse_std: ndarray,
+    slope: float,
     scale_gradient: ndarray,
     shift_gradient: ndarray,
 ) -> None:
@@ -162,7 +164,7 @@ def normalise_backward(
         nodes += counts[row]
         for j in range(width):
             value = gradient[row, j]
-            gradient[row, j] = value if out[row, j] > zero else zero
+            gradient[row, j] = value if out[row, j] > zero else slope * value
         for j in range(width):
             shift_gradient[j] += gradient[row, j]
             scale_gradient[j] += gradient[row, j] * standardised[row, j]
@@ -174,7 +176,7 @@ def normalise_backward(
 
 
 @inner
-def rectify(z: ndarray, bias: ndarray, bias_factor: float, gain: float) -> None:
+def rectify(z: ndarray, bias: ndarray, bias_factor: float, gain: float, slope: float) -> None:
     """`z = gain * relu(z + bias_factor * bias)`. An empty `bias` is none."""
     on_bias, on_all, zero = z.dtype.type(bias_factor), z.dtype.type(gain), z.dtype.type(0)
     for row in range(len(z)):
@@ -182,19 +184,24 @@ def rectify(z: ndarray, bias: ndarray, bias_factor: float, gain: float) -> None:
             z[row, j] += on_bias * bias[j]
         for j in range(z.shape[1]):
             value = z[row, j]
-            z[row, j] = zero if value < zero else on_all * value
+            z[row, j] = on_all * (slope * value if value < zero else value)
 
 
 @inner
 def rectify_backward(
-    gradient: ndarray, out: ndarray, bias_factor: float, gain: float, bias_gradient: ndarray
+    gradient: ndarray,
+    out: ndarray,
+    bias_factor: float,
+    gain: float,
+    slope: float,
+    bias_gradient: ndarray,
 ) -> None:
     """Turns `out`'s gradient into `z`'s in place, and adds to the bias's."""
     on_bias, on_all, zero = out.dtype.type(bias_factor), out.dtype.type(gain), out.dtype.type(0)
     for row in range(len(out)):
         for j in range(out.shape[1]):
             value = on_all * gradient[row, j]
-            gradient[row, j] = value if out[row, j] > zero else zero
+            gradient[row, j] = value if out[row, j] > zero else slope * value
         for j in range(len(bias_gradient)):
             bias_gradient[j] += on_bias * gradient[row, j]
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import torch
 
+from gntk_bench.networks.gnn import rectify
 from gntk_bench.networks.layout import Layer, Layout
 from gntk_bench.networks.loops import NORM_EPS, NORM_MOMENTUM
 from gntk_bench.networks.padded_batches import PaddedBatch
@@ -39,7 +40,8 @@ def padded_pass(
                 z = _normalise(z, batch.counts[block], weights, layer, statistics, training)
             elif layer.bias:
                 z = z.add(weights[layer.bias][:, None], alpha=layout.bias_factor)
-            h = z.relu() if layout.gain == 1 else layout.gain * z.relu()
+            h = rectify(z, layout.negative_slope)
+            h = h if layout.gain == 1 else layout.gain * h
         states.append(h)
 
     terms = []

@@ -35,6 +35,7 @@ class Plan(NamedTuple):
     outputs: int
     gain: float
     bias_factor: float
+    negative_slope: float
 
     @classmethod
     def of(cls, layout: Layout, is_max: ndarray) -> "Plan":
@@ -50,6 +51,7 @@ class Plan(NamedTuple):
             outputs=layout.outputs,
             gain=float(layout.gain),
             bias_factor=float(layout.bias_factor),
+            negative_slope=float(layout.negative_slope),
         )
 
 
@@ -99,7 +101,7 @@ def _forward(one: PassInputs, flat: ndarray) -> tuple[ndarray, List, List]:
     """The outputs; and, for `_backward`, each depth's state and a tape of what else it needs."""
     plan, batch = one.plan, one.batch
     h, eps = batch.features, _vector(flat, plan.eps)
-    states, tape = List(), List()
+    states, tape, slope = List(), List(), flat.dtype.type(plan.negative_slope)
     states.append(h)
     for block in range(len(plan.layers)):
         first, stop = batch.starts[block + 1], batch.starts[block + 2]
@@ -118,11 +120,13 @@ def _forward(one: PassInputs, flat: ndarray) -> tuple[ndarray, List, List]:
             if len(scale):
                 h, running = np.empty(z.shape, z.dtype), one.running[block, position]
                 counts = batch.counts[first:stop]
-                inverse_std = loops.normalise(z, counts, scale, shift, running, one.training, h)
+                inverse_std = loops.normalise(
+                    z, counts, scale, shift, running, one.training, slope, h
+                )
                 tape.append(z)
                 tape.append(inverse_std.reshape(1, len(scale)))
             else:
-                loops.rectify(h, _vector(flat, layer[_BIAS]), plan.bias_factor, plan.gain)
+                loops.rectify(h, _vector(flat, layer[_BIAS]), plan.bias_factor, plan.gain, slope)
             tape.append(h)
         states.append(h)
     return _read_out(one, flat, states, tape), states, tape
@@ -160,7 +164,7 @@ def _backward(
     plan, batch = one.plan, one.batch
     of_flat = np.zeros(len(flat), flat.dtype)
     eps, of_eps = _vector(flat, plan.eps), _vector(of_flat, plan.eps)
-    of_states = List()
+    of_states, slope = List(), flat.dtype.type(plan.negative_slope)
     for h in states:
         of_states.append(np.zeros(h.shape, h.dtype))
     _read_out_backward(one, flat, states, tape, of_outputs, of_flat, of_states)
@@ -178,11 +182,11 @@ def _backward(
                     _vector(of_flat, layer[_SHIFT]),
                 )
                 loops.normalise_backward(
-                    gradient, z, out, counts, scale, inverse_std, of_scale, of_shift
+                    gradient, z, out, counts, scale, inverse_std, slope, of_scale, of_shift
                 )
             else:
                 of_bias = _vector(of_flat, layer[_BIAS])
-                loops.rectify_backward(gradient, out, plan.bias_factor, plan.gain, of_bias)
+                loops.rectify_backward(gradient, out, plan.bias_factor, plan.gain, slope, of_bias)
             h = tape.pop()
             np.dot(gradient.T, h, _matrix(of_flat, layer[_WEIGHT], h.shape[1]))
             if block or position or len(eps):  # the features need no gradient

@@ -4,11 +4,10 @@ The verdict, the marks in the tables and the paired tables all take their answer
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from gntk_bench.reporting.grouping import comparable
 from gntk_bench.reporting.names import Name, name_sets
 from gntk_bench.reporting.paired import LEVEL, Difference, holm, over_folds, over_graphs
 from gntk_bench.reporting.run import Run
+from gntk_bench.reporting.settings import architectures_tried
 from gntk_bench.results import Result
 
 #: The methods that one architecture gives.
@@ -58,7 +58,7 @@ class Pair:
         """Two of the network, the twin and the kernel of one architecture."""
         a, b = (run.result.config for run in (self.first, self.second))
         methods = {self.first.method, self.second.method}
-        same = _architectures(a) == _architectures(b)
+        same = architectures_tried(a) == architectures_tried(b)
         return len(methods) == 2 and methods <= set(MATCHED) and same
 
     @property
@@ -145,7 +145,3 @@ def contests(results: Sequence[Result]) -> list[Contest]:
 
 def _is_small(p: float | None) -> bool:
     return p is not None and p < 1 - LEVEL
-
-
-def _architectures(config: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: config["search"].get(key, value) for key, value in config["arch"].items()}

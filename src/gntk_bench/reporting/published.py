@@ -1,6 +1,6 @@
 """Accuracies in percent from Du et al. (2019): Table 1, and Appendix B's fixed settings."""
 
-from gntk_bench.reporting.settings import epochs, landmarks
+from gntk_bench.reporting.settings import architectures_tried, epochs, landmarks
 from gntk_bench.results import Result
 
 _SETS = ("COLLAB", "IMDBBINARY", "IMDBMULTI", "PTC", "NCI1", "MUTAG", "PROTEINS")
@@ -18,7 +18,7 @@ _ROWS = {
 }
 
 # What each row measured.
-_PLAIN = {"self_weight": 1, "bias_std": 0, "pool": "sum"}
+_PLAIN = {"self_weight": 1, "bias_std": 0, "negative_slope": 0, "pool": "sum"}
 _GIN = _PLAIN | {"blocks": 4, "mlp_layers": 2, "aggregate": "sum", "jumping_knowledge": True}
 _GCN = _PLAIN | {"blocks": 4, "mlp_layers": 1, "aggregate": "mean", "jumping_knowledge": False}
 _SOCIAL = ("COLLAB", "IMDBBINARY", "IMDBMULTI")
@@ -65,5 +65,5 @@ def _row(result: Result) -> str:
     else:
         fixed = _GIN | {"blocks": 1} if is_social else _GCN | {"blocks": 9}
         rows = {"gntk": _PLAIN | _SEARCH, "appendix_b": fixed | {"jumping_knowledge": True}}
-    tried = {key: config["search"].get(key, value) for key, value in config["arch"].items()}
+    tried = architectures_tried(config)
     return next((row for row, arch in rows.items() if arch.items() <= tried.items()), "")

@@ -6,6 +6,7 @@ from math import prod
 from pathlib import PurePath
 from typing import Any
 
+from gntk_bench.architecture import Architecture
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.results import Finished, Result
 
@@ -94,6 +95,16 @@ def epochs(result: Result) -> int | None:
     return result.config["trainer"].get("max_epochs") or result.config["recipe"]["epochs"]
 
 
+def arch_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A field that an older result lacks ran at its default."""
+    return asdict(Architecture()) | config["arch"]
+
+
+def architectures_tried(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Each field's value, or the list of those that were searched."""
+    return {key: config["search"].get(key, value) for key, value in arch_settings(config).items()}
+
+
 def configuration(family: Mapping[str, Any]) -> str:
     """A family's architecture and recipe: neither its scaling nor how it fared."""
     return str(
@@ -105,6 +116,7 @@ def model_settings(result: Result) -> Words:
     """Those that the method read, the most telling first. The seed is not among them."""
     config, reads, searched = result.config, result.reads, result.config["search"]
     config = dict(config) | {"recipe": asdict(Recipe()) | config["recipe"]}  # as the release's ran
+    config["arch"] = arch_settings(config)
     found: dict[str, Any] = {"landmarks": landmarks(result)}
     if "search" in reads:
         found["architectures"] = prod(len(x) for k, x in searched.items() if k in config["arch"])

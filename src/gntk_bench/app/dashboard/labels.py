@@ -16,7 +16,7 @@ from gntk_bench.reporting.grouping import draw_of, seed_of
 from gntk_bench.reporting.looks import look
 from gntk_bench.reporting.names import Name, dataset_name, model_name, names
 from gntk_bench.reporting.run import WARNED, Run, seconds_text
-from gntk_bench.reporting.settings import metric_name, protocol_settings
+from gntk_bench.reporting.settings import arch_settings, metric_name, protocol_settings
 from gntk_bench.results import NAMED_GROUPS, Finished, Result, StudyResult
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def _comparison_key(result: Result) -> str:
 
 def _order(result: Result, name: Name) -> str:
     """Sorted by this, each network is just above its kernel, and the other methods follow."""
-    method, arch = result.params["method"], result.config["arch"]
+    method, arch = result.params["method"], arch_settings(result.config)
     place = f"1 {name.model}"
     if method in _SIDE_BY_SIDE:
         shape = f"{arch['blocks']:02} {fingerprint(arch, result.config['search'])[:4]}"

@@ -54,7 +54,9 @@ class NumbaBackend(Backend):
         down = _unsigned(flatten(rows, dtype))
         across = down if rows is cols else _unsigned(flatten(cols, dtype))
         rules, features = len(rows.blocks[-1].hops), rows.blocks[0].hops[0].shape[1]
-        recursion = Recursion(rules, rows.mlp_layers, LANES * rows.tangent, _fit(rows, cols, dtype))
+        recursion = Recursion(
+            rules, rows.mlp_layers, rows.relu_share, LANES * rows.tangent, _fit(rows, cols, dtype)
+        )
 
         def pool(tile: Tile) -> torch.Tensor:
             height, width = rows.capacities[tile.rows.start], cols.capacities[tile.cols.start]
@@ -77,7 +79,7 @@ class NumbaBackend(Backend):
 def _fit(rows: Panels, cols: Panels, dtype: np.dtype) -> np.ndarray:
     """The terms of one polynomial for the whole recursion, where there is one."""
     shallow = len(rows.blocks) == 1 and rows.mlp_layers in FITTED_LAYERS
-    plain = shallow and not len(rows.blocks[0].bias)
+    plain = shallow and rows.relu_share == 1 and not len(rows.blocks[0].bias)
     if not plain or any((side.blocks[0].hops[0].data < 0).any() for side in (rows, cols)):
         return np.empty(0, dtype)
     terms = block_coefficients(8 * dtype.itemsize, rows.mlp_layers, rows.tangent)

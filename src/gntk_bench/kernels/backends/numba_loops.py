@@ -25,6 +25,7 @@ class Recursion(NamedTuple):
 
     rules: int
     layers: int
+    relu_share: float
     pooled_lane: int  # where in a strip's row the matrix to pool starts
     fitted: np.ndarray  # the terms for `fitted_block`, if it stands in for the layers; or empty
 
@@ -87,7 +88,7 @@ def _sweep(
             used = cols.filled[block, col_panel] - col
             for layer in range(recursion.layers):
                 where = block, layer, row_panel, left + col, used
-                _layer(rows, cols, where, recursion.rules, reading, col // LANES, scratch)
+                _layer(rows, cols, where, recursion, reading, col // LANES, scratch)
         if block == 0:
             set_columns(cols, left + col, LANES, scratch.inputs, False)
         _pool_rows(rows, block, row_panel, recursion.pooled_lane, col, width, scratch)
@@ -101,7 +102,7 @@ def _layer(
     rows: Tables,
     cols: Tables,
     where: tuple[int, int, int, int, int],
-    rules: int,
+    recursion: Recursion,
     reading: int,
     strip_number: int,
     scratch: Scratch,
@@ -109,6 +110,7 @@ def _layer(
     """One ReLU layer on a strip. A block's first layer also finishes the aggregation."""
     block, layer, panel, col, used = where
     halves, strip, inputs, _ = scratch
+    rules = recursion.rules
     top, slots = rows.offsets[block, panel], rows.offsets[block, -1]
     first_hop, biased = rows.first_hop[block] + top, rows.bias.shape[1] > 0
     source_top, source_height = _span(rows, max(block - 1, 0), panel)
@@ -129,7 +131,7 @@ def _layer(
             gain = rows.gain[block, layer, top + row] * load(cols.gain[block, layer], col)
             bias = rows.bias[block, layer, top + row] * load(cols.bias[block, layer], col)
             sigma, theta = gain * sigma + bias, gain * theta + bias
-        sigma, slope = relu(sigma, used)
+        sigma, slope = relu(sigma, used, recursion.relu_share)
         store(strip, row * ROW, sigma)
         store(strip, row * ROW + LANES, theta * slope + sigma)
 

@@ -12,19 +12,25 @@ from gntk_bench.kernels.engine.relu import CLOSE
 
 
 @inline
-def relu(correlation: Any, used: int) -> tuple[Any, Any]:
+def relu(correlation: Any, used: int, share: float) -> tuple[Any, Any]:
     """Sigma and Sigma-dot in the first `used` lanes. The others are padding, and stay finite."""
     wanted = (1 << min(used, LANES)) - 1
     if simd.lanes_above(correlation, CLOSE) & wanted == wanted:
         gap = simd.gap_to_one(correlation)
-        sine = simd.sqrt(gap * (2.0 - gap))
+        sine = _shared_sine(gap, share)
         slope = 1.0 - sine * simd.close_angle_polynomial(gap)
     else:
         gap = simd.gap_to_one(simd.absolute(correlation))
-        sine = simd.sqrt(gap * (2.0 - gap))
+        sine = _shared_sine(gap, share)
         acute = sine * simd.angle_polynomial(gap)
-        slope = simd.where_negative(correlation, acute, 1.0 - acute)
+        slope = simd.where_negative(correlation, (1.0 - share) + acute, 1.0 - acute)
     return sine * (1 / math.pi) + correlation * slope, slope
+
+
+@inline
+def _shared_sine(gap: Any, share: float) -> Any:
+    """`share` times the sine. Under the root it is part of a multiply-add, and costs nothing."""
+    return simd.sqrt(gap * (2 * share**2 - share**2 * gap))
 
 
 @inline

@@ -24,6 +24,12 @@ class _Matrix(NamedTuple):
     weights: np.ndarray
 
 
+class _Layers(NamedTuple):
+    number: int
+    bias: float  # its variance
+    relu_share: float
+
+
 class _Scratch(NamedTuple):
     """One thread's working memory. Matrices are flat, with rows padded to a multiple of `LANES`."""
 
@@ -38,15 +44,14 @@ class _Scratch(NamedTuple):
 def later_variances(pieces: Pieces, arch: Architecture, workers: int) -> np.ndarray:
     inputs, rules = _unsigned(pieces.inputs), _unsigned(sparse.vstack(pieces.rules, format="csr"))
     found = np.empty((arch.blocks - 1, pieces.offsets[-1]))
+    layers = _Layers(arch.mlp_layers, float(arch.bias_std) ** 2, arch.relu_share)
 
     def recurse(span: range) -> None:
         offsets = pieces.offsets[span.start : span.stop + 1]
         side = -(-np.diff(offsets).max() // LANES) * LANES
         dense = np.zeros(pieces.inputs.shape[1] * LANES)
         scratch = _Scratch(*np.zeros((3, side * side)), *np.zeros((2, side)), dense)
-        recurse_pieces(
-            offsets, inputs, rules, arch.mlp_layers, float(arch.bias_std), scratch, found
-        )
+        recurse_pieces(offsets, inputs, rules, layers, scratch, found)
 
     count = len(pieces.example)
     parts = share_out(count, 1 if workers == 1 else min(count, _PARTS_PER_WORKER * workers))
@@ -64,8 +69,7 @@ def recurse_pieces(
     offsets: np.ndarray,
     inputs: _Matrix,
     rules: _Matrix,
-    layers: int,
-    bias_std: float,
+    layers: _Layers,
     scratch: _Scratch,
     found: np.ndarray,
 ) -> None:
@@ -75,8 +79,8 @@ def recurse_pieces(
         stride = -(-size // LANES) * LANES
         _multiply_inputs(inputs, first, size, stride, scratch)
         for block in range(len(found)):
-            for _ in range(layers):
-                _layer(size, stride, bias_std**2, scratch)
+            for _ in range(layers.number):
+                _layer(size, stride, layers, scratch)
             _aggregate(rules, found.shape[1], first, size, stride, scratch)
             for row in range(size):
                 variance = scratch.sigma[row * stride + row]
@@ -96,7 +100,8 @@ def _multiply_inputs(
 
 
 @inline
-def _layer(size: int, stride: int, bias: float, scratch: _Scratch) -> None:
+def _layer(size: int, stride: int, layers: _Layers, scratch: _Scratch) -> None:
+    _, bias, relu_share = layers
     sigma, _, _, std, shrink, _ = scratch
     for row in range(stride):
         variance = sigma[row * stride + row] + bias if row < size else 0.0
@@ -106,7 +111,8 @@ def _layer(size: int, stride: int, bias: float, scratch: _Scratch) -> None:
         for col in range(0, size, LANES):
             place = row * stride + col
             correlation = (load(sigma, place) + bias) * shrink[row] * load(shrink, col)
-            store(sigma, place, relu(correlation, size - col)[0] * std[row] * load(std, col))
+            following, _ = relu(correlation, size - col, relu_share)
+            store(sigma, place, following * std[row] * load(std, col))
 
 
 @inline

@@ -44,7 +44,7 @@ class TorchBackend(Backend):
         across = down
         if rows is not cols:
             across = {band: self._upload(cols, band) for band in {tile.cols for tile in tiles}}
-        return lambda tile: _pool(down[tile.rows], across[tile.cols], rows.mlp_layers, rows.tangent)
+        return lambda tile: _pool(down[tile.rows], across[tile.cols], rows)
 
     def _upload(self, side: Panels, band: range) -> list[_Block]:
         def sparse(matrix: csr_array, rows: range, cols: range) -> torch.Tensor:
@@ -65,7 +65,7 @@ class TorchBackend(Backend):
         return uploaded
 
 
-def _pool(down: list[_Block], across: list[_Block], layers: int, tangent: bool) -> torch.Tensor:
+def _pool(down: list[_Block], across: list[_Block], side: Panels) -> torch.Tensor:
     """Sparse products act on rows only, so each aggregation transposes, and the sides swap."""
     sigma = down[0].hops[0] @ across[0].hops[0].to_dense().T.contiguous()
     theta = sigma.clone()
@@ -75,14 +75,14 @@ def _pool(down: list[_Block], across: list[_Block], layers: int, tangent: bool) 
         if number > 0:
             sigma = _aggregate(sigma, cols.hops, rows.hops)
             theta = _aggregate(theta, cols.hops, rows.hops)
-        for layer in range(layers):
+        for layer in range(side.mlp_layers):
             if len(rows.bias):
                 for state in (sigma, theta):
                     state.mul_(rows.gain[layer, :, None]).mul_(cols.gain[layer])
                     state.addr_(rows.bias[layer], cols.bias[layer])
-            sigma, slope = relu_layer(sigma)
+            sigma, slope = relu_layer(sigma, side.relu_share)
             torch.addcmul(sigma, theta, slope, out=theta)
-        turned = _aggregate(theta if tangent else sigma, [rows.pooling], [cols.pooling])
+        turned = _aggregate(theta if side.tangent else sigma, [rows.pooling], [cols.pooling])
         pooled.append(turned if number % 2 else turned.T)
     return torch.stack(pooled)
 

@@ -69,7 +69,8 @@ def _recurse(
                 sigma += arch.bias_std**2
             std = sigma.diagonal(dim1=1, dim2=2).clamp(min=0).sqrt()
             inverse = torch.where(std > 0, 1 / std, 0)
-            sigma, _ = relu_layer(sigma.mul_(inverse[:, :, None]).mul_(inverse[:, None, :]))
+            sigma.mul_(inverse[:, :, None]).mul_(inverse[:, None, :])
+            sigma, _ = relu_layer(sigma, arch.relu_share)
             sigma.mul_(std[:, :, None]).mul_(std[:, None, :])
         terms = (_on_rows(matrix, _on_rows(matrix, sigma).mT) for matrix in matrices)
         sigma = sum(terms, next(terms))

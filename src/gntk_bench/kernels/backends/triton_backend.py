@@ -172,6 +172,7 @@ def _pool_on_chip(down: _Side, across: _Side, tile: Tile) -> torch.Tensor:
         N=across_height,
         PIECES=TritonBackend.most_pieces,
         BIASED=down.terms.numel() > 0,
+        RELU_SHARE=down.panels.relu_share,
         TANGENT=down.panels.tangent,
         num_warps=height * across_height // _PAIRS_PER_WARP,
     )
@@ -253,6 +254,7 @@ def _multiply(
         WRITE=target.shape[1],
         TRANSPOSE=transpose,
         BIASED=side.terms.numel() > 0,
+        RELU_SHARE=side.panels.relu_share,
         ROWS=down,
         COLS=across,
         num_warps=warps,

@@ -34,6 +34,7 @@ def _layers(
     row_stride: int,
     col_stride: int,
     BIASED: tl.constexpr,
+    RELU_SHARE: tl.constexpr,
 ) -> tuple[tl.tensor, tl.tensor]:
     """A block's layers, as in `relu.relu_layer`. Terms are `[layers, (gain, bias), slots]`."""
     layer = 0
@@ -52,6 +53,9 @@ def _layers(
             ratio = _horner(gap, _ANGLE_32, _TERMS_32)
         sine = tl.sqrt(gap * (2 - gap))
         slope = tl.where(sigma < 0, sine * ratio, 1 - sine * ratio)
+        if RELU_SHARE != 1:  # a constant, since Triton would pass an argument as float32
+            share = tl.full(gap.shape, RELU_SHARE, gap.dtype)
+            sine, slope = share * sine, 1 - share * (1 - slope)
         # Back from the gap, so that rounding near 1 is dropped and not carried to the next layer.
         sigma = tl.where(sigma < 0, gap - 1, 1 - gap)
         sigma = sine * tl.full(gap.shape, _INVERSE_PI, gap.dtype) + sigma * slope
@@ -103,6 +107,7 @@ def on_chip(
     N: tl.constexpr,
     PIECES: tl.constexpr,
     BIASED: tl.constexpr,
+    RELU_SHARE: tl.constexpr,
     TANGENT: tl.constexpr,
 ) -> None:
     """Every block for one pair of small panels, with Sigma and Theta held in registers."""
@@ -137,7 +142,7 @@ def on_chip(
             sigma, theta = new_sigma, new_theta
         rows = row_terms + (p * blocks + block) * 2 * layers * M + tl.arange(0, M)
         cols = col_terms + (q * blocks + block) * 2 * layers * N + tl.arange(0, N)
-        sigma, theta = _layers(sigma, theta, layers, rows, cols, M, N, BIASED)
+        sigma, theta = _layers(sigma, theta, layers, rows, cols, M, N, BIASED, RELU_SHARE)
         pool_rows = _matrix(row_pooling + (p * blocks + block) * PIECES * M, PIECES, M, M)
         pool_cols = _transposed(col_pooling + (q * blocks + block) * PIECES * N, PIECES, N, N)
         place = (block * row_pieces + i[:, None]) * col_pieces + j[None, :]
@@ -178,6 +183,7 @@ def streamed(
     WRITE: tl.constexpr,
     TRANSPOSE: tl.constexpr,
     BIASED: tl.constexpr,
+    RELU_SHARE: tl.constexpr,
     ROWS: tl.constexpr,
     COLS: tl.constexpr,
 ) -> None:
@@ -215,7 +221,9 @@ def streamed(
     else:
         cells = target + row.to(tl.int64)[:, None] * target_stride + col[None, :]
         rows, cols = row_terms + tl.minimum(row, height - 1), col_terms + tl.minimum(col, width - 1)
-        sigma, theta = _layers(sigma, theta, layers, rows, cols, row_stride, col_stride, BIASED)
+        sigma, theta = _layers(
+            sigma, theta, layers, rows, cols, row_stride, col_stride, BIASED, RELU_SHARE
+        )
     tl.store(cells, sigma)
     if WRITE == 2:
         tl.store(cells + target_plane, theta)

@@ -57,7 +57,7 @@ class Panels:
         S = the sum over rules of hop S hop'^T       in the others, for S = Sigma and Theta
         for each layer:
             S = gain gain'^T * S + bias bias'^T      if there is a bias
-            Sigma, Sigma-dot = relu_layer(Sigma)
+            Sigma, Sigma-dot = relu_layer(Sigma, relu_share)
             Theta = Theta * Sigma-dot + Sigma
         pooled[block] = pooling Theta pooling'^T     or Sigma, if not `tangent`
 
@@ -71,6 +71,7 @@ class Panels:
     first_piece: np.ndarray
     capacities: np.ndarray
     mlp_layers: int
+    relu_share: float
     blocks: list[Block]
     scale: np.ndarray
     pooled_features: np.ndarray
@@ -153,6 +154,7 @@ def build_panels(
         first_piece=packing.first_piece,
         capacities=packing.capacities,
         mlp_layers=arch.mlp_layers,
+        relu_share=arch.relu_share,
         blocks=list(blocks),
         scale=np.stack(scales),
         pooled_features=(pool @ pieces.features).toarray(),

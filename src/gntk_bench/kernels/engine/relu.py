@@ -4,6 +4,10 @@ For unit variances and an angle t = arccos(rho):
 
     Sigma-dot = 1 - t / pi        Sigma = sin(t) / pi + rho Sigma-dot
 
+A leaky ReLU of slope a, scaled by sqrt(2 / (1 + a^2)), keeps the variance too. It gives a share
+(1 - a)^2 / (1 + a^2) of these, and for the rest a linear layer's 1 and rho. That is the same as
+multiplying t and sin(t) by the share.
+
 A library's arccos does not vectorise, so the compiled back ends use the polynomials here. Each
 holds to rounding error, and has its lowest power first.
 """
@@ -75,12 +79,15 @@ def _fit(
     return tuple(map(float, fit.coef))
 
 
-def relu_layer(correlation: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def relu_layer(correlation: torch.Tensor, share: float) -> tuple[torch.Tensor, torch.Tensor]:
     """Return Sigma and Sigma-dot. Overwrites `correlation`, to spare memory traffic."""
     nearly_one = 1 - rounding_gap(torch.finfo(correlation.dtype).bits)
     torch.threshold_(correlation, -nearly_one, -1.0)
     opposite = torch.threshold_(correlation.neg_(), -nearly_one, -1.0)
     supplement = opposite.acos()  # pi - t
     sine = torch.addcmul(opposite.new_ones(()), opposite, opposite, value=-1).sqrt_()
+    if share != 1:
+        sine.mul_(share)
+        supplement.mul_(share).add_((1 - share) * math.pi)
     sigma = sine.addcmul_(opposite, supplement, value=-1).mul_(1 / math.pi)
     return sigma, supplement.mul_(1 / math.pi)
