@@ -1,15 +1,19 @@
 """Choosing a device, and asking what it has."""
 
 import platform
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import psutil
 import torch
 
 from gntk_bench.errors import InputError
+
+# By what /proc/self/cgroup names, under cgroups 2 and 1: the limit's file, and the key of its use.
+_MEMORY_FILES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
 
 
 def resolve_device(name: str | torch.device) -> torch.device:
@@ -40,11 +44,32 @@ def free_memory(device: torch.device) -> int:
     if device.type == "cuda":
         pooled = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + pooled
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # a container's limit, where there is one
-        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
-        free = min(free, limit - psutil.Process().memory_info().rss)
-    return free
+    return min([psutil.virtual_memory().available, *cgroup_room()])
+
+
+def cgroup_room(root: Path = Path("/")) -> Iterator[int]:
+    """The bytes left under each limit on this process: a container's, or a Slurm job's.
+
+    A limit may be on any ancestor of the process's own group, and counts its other processes too.
+    """
+    with suppress(OSError):  # only Linux has them
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controllers in _MEMORY_FILES:
+                group = PurePosixPath(path.lstrip("/"))
+                for level in (group, *group.parents):
+                    folder = root / "sys/fs/cgroup" / controllers / level
+                    yield from _room(folder, *_MEMORY_FILES[controllers])
+
+
+def _room(group: Path, limit_file: str, in_use: str) -> Iterator[int]:
+    """Cached files count towards a limit too, but make way."""
+    with suppress(OSError, ValueError):  # no limit, which reads as "max"
+        limit, used = int((group / limit_file).read_text()), psutil.Process().memory_info().rss
+        with suppress(OSError, KeyError):
+            lines = (group / "memory.stat").read_text().splitlines()
+            used = int(dict(map(str.split, lines))[in_use])
+        yield max(limit - used, 0)
 
 
 def hardware(device: torch.device) -> dict[str, Any]:
