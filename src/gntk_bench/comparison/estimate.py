@@ -111,7 +111,7 @@ def grown(seconds: list[float], factor: float) -> float:
 
 
 def _changed(job: Job, **changes: Any) -> Job:
-    unstored = {"cache": {"enabled": False, "folder": None}, "save_model": False}
+    unstored = {"cache": {**job.settings["cache"], "enabled": False}, "save_model": False}
     return build_job({**job.settings, **unstored, **changes}, job.source)
 
 
