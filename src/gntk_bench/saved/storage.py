@@ -3,7 +3,7 @@
 import json
 import pkgutil
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,7 @@ from gntk_bench.saved.kernel_models import BlendModel, KernelModel, LandmarkMode
 from gntk_bench.saved.membership import Membership
 from gntk_bench.saved.model import EachTargetModel
 from gntk_bench.saved.network_model import NetworkModel
+from gntk_bench.saved.own_code import hashes_of, require_unchanged
 from gntk_bench.saved.prediction import SavedModel
 from gntk_bench.saved.spread import Spread
 
@@ -51,7 +52,8 @@ _BUILDERS: dict[str, Callable[..., Any]] = {"dict": dict} | {r.__name__: r for r
 
 def save_model(saved: SavedModel, folder: Path) -> None:
     arrays: list[np.ndarray] = []
-    document = {"format": FORMAT, "saved": _encode(saved, arrays)}
+    encoded = _encode(saved, arrays)
+    document = {"format": FORMAT, "code": hashes_of(_code_named(encoded)), "saved": encoded}
     folder.mkdir(parents=True, exist_ok=True)
     np.savez_compressed(folder / "arrays.npz", *arrays)
     (folder / "model.json").write_text(json.dumps(document, indent=1))
@@ -64,6 +66,7 @@ def load_model(folder: Path) -> SavedModel:
             raise InputError(f"{folder} has format {document['format']}: upgrade gntk-bench")
         builders = _BUILDERS | (format_1.BUILDERS if document["format"] == 1 else {})
         with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
+            require_unchanged(_code_named(document["saved"]), document.get("code"))
             return _decode(document["saved"], arrays, builders)
     except InputError:
         raise
@@ -118,6 +121,18 @@ def _decode(
     if kind == "rule":
         return partial(_resolve(content[0]), **content[1])
     return arrays[content] if kind == "array" else tuple(content)
+
+
+def _code_named(encoded: Any) -> Iterator[str]:
+    """Each rule, kernel and blueprint that is stored by name."""
+    if isinstance(encoded, list):
+        for item in encoded:
+            yield from _code_named(item)
+    elif isinstance(encoded, dict):
+        ((kind, content),) = encoded.items()
+        if kind == "rule" or ":" in kind:
+            yield content[0] if kind == "rule" else kind
+        yield from _code_named(list(content.values()) if isinstance(content, dict) else content)
 
 
 def _name_of(code: Any) -> str:
