@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from pathlib import Path
 from typing import Any, Self
 
 FORMAT = 1
@@ -101,7 +100,7 @@ class Finished(Header):
         job: its identity: the key of its settings, a dash, and the key of its data and folds.
         reused: it is a copy of an earlier job's result.
         config, reads: all the resolved settings, and the optional groups that the method reads.
-        model: the saved model's folder.
+        model, model_hash: the saved model's folder, and a hash of what was saved there.
         seconds: `total`, and each stage.
     """
 
@@ -117,6 +116,7 @@ class Finished(Header):
     config: Mapping[str, Any]
     reads: list[str]
     model: str | None = None
+    model_hash: str | None = None
 
     @property
     def full_seconds(self) -> float:
@@ -127,10 +127,6 @@ class Finished(Header):
     def method_seconds(self) -> float:
         """`full_seconds` less loading and compiling, which fall on whichever job comes first."""
         return max(self.full_seconds - self.seconds["load"] - self.seconds["compile"], 0.0)
-
-    @property
-    def lacks_its_model(self) -> bool:
-        return self.model is not None and not Path(self.model, "MLmodel").exists()
 
 
 @dataclass(frozen=True, kw_only=True)

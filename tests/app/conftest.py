@@ -16,6 +16,7 @@ import torch
 
 from gntk_bench.app import cli
 from gntk_bench.app.commands import ui
+from gntk_bench.app.tracking.client import import_mlflow
 from gntk_bench.app.tracking.store import Store
 
 SMALL = [
@@ -47,6 +48,11 @@ class Done:
         (line,) = [line for line in self.err.splitlines() if line.startswith("error: ")]
         assert self.err.endswith(line + "\n")
         assert all(word in line for word in words), line
+
+
+def forget_artifact_addresses():
+    """As a new process would: MLflow keeps each run's, and tests move runs about."""
+    import_mlflow().tracking._tracking_service.utils._artifact_repos_cache.clear()
 
 
 def environment_in(folder):
@@ -163,11 +169,13 @@ def command(tmp_path, monkeypatch, capsys, empty_store, request):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(1)
 
-    def run(*arguments):
+    def run(*arguments, folder=tmp_path):
+        monkeypatch.chdir(folder)
         monkeypatch.setattr(sys, "argv", ["gntk-bench", *map(str, arguments)])
-        if arguments[0] not in ("ui", "inspect") and not (tmp_path / "mlflow.db").exists():
-            shutil.copy(empty_store, tmp_path)
+        if arguments[0] not in ("ui", "inspect") and not (folder / "mlflow.db").exists():
+            shutil.copy(empty_store, folder)
         status, message = 0, ""
+        forget_artifact_addresses()
         try:
             cli.main()
         except SystemExit as stop:
@@ -175,7 +183,7 @@ def command(tmp_path, monkeypatch, capsys, empty_store, request):
                 (1, f"{stop.code}\n") if isinstance(stop.code, str) else (stop.code, "")
             )
         out, err = capsys.readouterr()
-        return Done(status, out, err + message, tmp_path)
+        return Done(status, out, err + message, folder)
 
     monkeypatch.chdir(tmp_path)
     with mock.patch.dict(os.environ):

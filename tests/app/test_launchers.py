@@ -1,14 +1,18 @@
 import os
 import pickle
 import re
+import shutil
 import signal
-from contextlib import nullcontext
+import socket
+from contextlib import nullcontext, suppress
+from unittest import mock
 
 import joblib
 import numpy as np
 import psutil
 import pytest
 import torch
+from hydra._internal.core_plugins import basic_launcher
 
 from gntk_bench.app.commands import ui
 from gntk_bench.app.job.resources import share_of_machine
@@ -53,13 +57,48 @@ def test_the_job_that_slurm_is_given_can_be_requeued(command, tmp_path, monkeypa
         (tmp_path / name).write_text('#!/bin/sh\ncp "$1" submitted.sh; echo declined >&2; exit 1')
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    command("-m", "hydra/launcher=slurm", *SMALL).assert_one_line_error("the launcher failed")
-    options = re.findall("#SBATCH (.*)", (tmp_path / "submitted.sh").read_text())
+    done = command("-m", "hydra/launcher=slurm", "hydra.launcher.setup=['module load x']", *SMALL)
+    done.assert_one_line_error("the launcher failed")
+    script = (tmp_path / "submitted.sh").read_text()
+    assert re.search(r"(?s)\nexport SRUN_CPUS_PER_TASK=4\nmodule load x\n.*\nsrun ", script)
+    options = re.findall("#SBATCH (.*)", script)
     assert {"--requeue", "--signal=USR2@120", "--cpus-per-task=4"} <= set(options)
     (path,) = tmp_path.glob("multirun/*/*/.submitit/*.pkl")
     submission = pickle.loads(path.read_bytes())
     assert submission._timeout_countdown == 20
     assert submission.function.checkpoint(*submission.args).args == submission.args
+
+
+def test_a_sweep_whose_launcher_drops_the_environment_ends_as_any_other(
+    command, tmp_path, monkeypatch, empty_store
+):
+    def run_job(run=basic_launcher.run_job, **options):
+        with mock.patch.dict(os.environ, {"XDG_CACHE_HOME": str(tmp_path)}, clear=True):
+            return run(**options)
+
+    monkeypatch.setitem(basic_launcher.BasicLauncher.launch.__globals__, "run_job", run_job)
+    uri = f"sqlite:///{shutil.copy(empty_store, tmp_path / 'other.db')}"
+    os.environ["MLFLOW_TRACKING_URI"] = uri
+    done = command("-m", "method=bag_of_nodes", "arch.blocks=1,0", *SMALL)
+    done.assert_one_line_error("1 of 2 jobs failed")
+    assert "bag_of_nodes accuracy" in done.out
+    *jobs, parent = Store.open(uri, "gntk-bench", tmp_path).runs("")
+    assert [run.data.tags["mlflow.parentRunId"] for run in jobs] == [parent.info.run_id] * 2
+
+
+def test_a_server_that_never_answers_costs_one_short_wait_at_each_end_of_a_job(command):
+    os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = "1"
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        uri = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        done = command("method=bag_of_nodes", f"tracking.uri={uri}", *SMALL)
+        silent.setblocking(False)
+        requests = 0
+        with suppress(BlockingIOError):
+            while silent.accept()[0].close() is None:
+                requests += 1
+    done.assert_one_line_error("no answer in 0.25 s", "gntk-bench sync")
+    assert requests == 2
+    assert "1 result logged" in command("sync").out
 
 
 def test_shards_under_submitit_reach_a_server_and_so_does_a_job_that_found_it_down(

@@ -9,12 +9,12 @@ from joblib.externals.loky import reusable_executor
 
 from gntk_bench.app import cli, sweep
 from gntk_bench.app.job import attempt  # noqa: F401
-from gntk_bench.app.tracking import store
+from gntk_bench.app.tracking import client
 from gntk_bench.kernels.backends import numba_backend  # noqa: F401
 from gntk_bench.kernels.engine import tile_log
 from gntk_bench.methods import network_learner  # noqa: F401
 
-store._import_mlflow()
+client.import_mlflow()
 __import__("mlflow.store.tracking.sqlalchemy_store")
 gc.freeze()  # so that a fork copies none of it
 

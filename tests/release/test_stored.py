@@ -22,15 +22,18 @@ KERNELS = [name for name in FINISHED if name not in ("gnn", "twin", "study")]
 
 @pytest.fixture
 def stored(tmp_path):
-    """The release's folder, as if its commands had been typed here."""
+    """The release's folder, moved here: its files still name the place where it was written."""
     with zipfile.ZipFile(RELEASE / "stored.zip") as packed:
         packed.extractall(tmp_path)
-    for path in (*tmp_path.rglob("result.json"), tmp_path / "mlflow.sql"):
-        path.write_text(path.read_text().replace(FOLDER, str(tmp_path)))
+    old = tmp_path / "old place"
+    for path in tmp_path.rglob("result.json"):
+        path.write_text(path.read_text().replace(FOLDER, str(old)))
+    script = (tmp_path / "mlflow.sql").read_text().replace(f"file://{FOLDER}", old.as_uri())
     with closing(sqlite3.connect(tmp_path / "mlflow.db")) as store:
         store.execute("PRAGMA synchronous = OFF")
-        store.executescript((tmp_path / "mlflow.sql").read_text())
-    return lambda name: json.loads((tmp_path / f"jobs/{name}/result.json").read_text())
+        store.executescript(script.replace(FOLDER, str(old)))
+    yield lambda name: json.loads((tmp_path / f"jobs/{name}/result.json").read_text())
+    assert not old.exists()
 
 
 @pytest.fixture
@@ -63,7 +66,17 @@ def test_every_finished_job_keeps_its_identity_and_is_not_redone(stored, again):
     for name in FINISHED:
         found, released = again(name), stored(name)
         assert (found["reused"], found["job"]) == (True, released["job"]), name
-        for key in released.keys() - {"config", "overrides", "invocation", "reused", "folds"}:
+        assert (
+            bool(found["model"]) == bool(released["model"]) == Path(f"again/{name}/model").exists()
+        )
+        for key in released.keys() - {
+            "config",
+            "overrides",
+            "invocation",
+            "reused",
+            "folds",
+            "model",
+        }:
             assert found[key] == released[key], (name, key)
         for ours, theirs in zip(found.get("folds", ()), released.get("folds", ()), strict=True):
             assert {key: ours[key] for key in theirs} == theirs, name
@@ -94,6 +107,14 @@ def test_the_report_has_the_same_tables_and_figures_in_them(stored, command, tmp
         released, found = (filter(None, table.values[:, 1:].flat) for table in tables(name))
         scores = sorted(cell.removesuffix(" ± 0.0") for cell in released)
         assert sorted(cell.removesuffix("!") for cell in found) == scores
+
+
+def test_a_lost_store_is_rebuilt_from_the_releases_files(stored, command, tmp_path):
+    (tmp_path / "mlflow.db").unlink()
+    done = command("sync")
+    assert f"{len(JOBS)} results logged" in done.out
+    assert {run.info.run_id for run in done.runs} == {stored(name)["run_id"] for name in FINISHED}
+    assert command("predict", f"runs:/{stored('svm')['run_id']}/model", "new.csv").status == 0
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -16,6 +16,7 @@ from gntk_bench.app import schema
 from gntk_bench.app.configs import report_hidden_configs
 from gntk_bench.app.messages import explain
 from gntk_bench.app.overrides import quoted
+from gntk_bench.app.saved_job import with_saved_job_spelled_out
 from gntk_bench.config_folder import CONFIG_FOLDER
 
 _PLAIN_COMMANDS = ("ui", "report", "predict", "sync")  # each is a module with a `main(arguments)`
@@ -49,6 +50,7 @@ def main() -> None:
             sys.argv[1:] = planned_sweep(sys.argv[2:])
             _launch("job", "config")
         else:
+            sys.argv[1:] = with_saved_job_spelled_out(sys.argv[1:])
             _launch("job", "config")
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

@@ -1,13 +1,28 @@
-"""Which of a user's configs the packaged ones hide."""
+"""A user's own configs: composing with them, and which of them the packaged ones hide."""
 
 import logging
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import hydra
+from omegaconf import DictConfig
+
+from gntk_bench.app.overrides import literal
 from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.errors import InputError
 
 log = logging.getLogger(__name__)
+
+
+def composed(overrides: Iterable[str], config_dir: str | None) -> DictConfig:
+    """A job's config, as under `--config-dir`. Hydra must be initialised."""
+    own = (
+        [f"hydra.searchpath={literal([f'file://{Path(config_dir).resolve()}'])}"]
+        if config_dir
+        else []
+    )
+    return hydra.compose("config", [*own, *overrides])
 
 
 def report_hidden_configs(runtime: Any) -> None:

@@ -1,6 +1,5 @@
 """What happens round the jobs: the parent run before them, and the table after."""
 
-import os
 import re
 import sys
 import uuid
@@ -13,16 +12,15 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from gntk_bench.app.interrupts import Interrupted, exiting_on_signals, stop_submitted_jobs
+from gntk_bench.app.launchers import give_slurm_jobs_their_cores, hand_to_jobs
 from gntk_bench.app.messages import explain
 from gntk_bench.app.records import Endings
+from gntk_bench.app.tracking.address import Address
+from gntk_bench.app.tracking.database import require_sound
 from gntk_bench.app.tracking.run import TrackedRun
-from gntk_bench.app.tracking.store import Store, database_file, is_server, resolve_uri
+from gntk_bench.app.tracking.store import Store
 from gntk_bench.reporting.summary import closing_tables, describe_job
 from gntk_bench.results import Finished
-
-# Launchers hand the environment to their jobs, and nothing else of ours.
-INVOCATION = "GNTK_BENCH_INVOCATION"
-PARENT_RUN = "GNTK_BENCH_PARENT_RUN"
 
 
 class Command:
@@ -43,21 +41,26 @@ class Command:
             if self._forced.exists():
                 self._id = self._forced.read_text() or self._id
             self._forced.write_text(self._id)
-        os.environ[INVOCATION] = self._id
-        uri = resolve_uri(config.tracking.uri, hydra.runtime.cwd)
-        if not is_server(uri):  # a server may come back; a bad path or scheme will not
+        address = Address.of(config.tracking.uri, hydra.runtime.cwd)
+        _check_database(address)
+        if not address.is_server:  # a server may come back; a bad path or scheme will not
             parent.store.close_abandoned()
-        if not is_sweep:
-            return
-        if "partition" in hydra.launcher and database_file(uri):
+        if is_sweep:
+            self._start_sweep(address)
+        hand_to_jobs(hydra, self._id, parent.run_id)
+
+    def _start_sweep(self, address: Address) -> None:
+        hydra = self._config.hydra
+        give_slurm_jobs_their_cores(hydra.launcher)
+        if "partition" in hydra.launcher and address.database:
             print(
                 "warning: SQLite is not safe on a network file system; "
                 "point tracking.uri at an MLflow server",
                 file=sys.stderr,
             )
-        parent.start(" ".join(["sweep", *public(hydra.overrides.task)]), {}, {"kind": "sweep"})
-        if parent.run_id:
-            os.environ[PARENT_RUN] = parent.run_id
+        self._parent.start(
+            " ".join(["sweep", *public(hydra.overrides.task)]), {}, {"kind": "sweep"}
+        )
 
     def end(self, error: BaseException | None) -> str | None:
         """Print the tables and close the runs. Returns what went wrong in the jobs."""
@@ -102,6 +105,18 @@ class Command:
         refresh(store)
 
 
+def _check_database(address: Address) -> None:
+    if not (address.database and address.artifacts):
+        return
+    require_sound(address.database)
+    if address.artifacts.is_dir() and not address.database.exists():
+        print(
+            f"warning: {address.database} is new, so finished jobs will be redone unless "
+            "`gntk-bench sync` restores them",
+            file=sys.stderr,
+        )
+
+
 def _failure(endings: Endings, is_sweep: bool) -> str | None:
     failures = endings.failures
     if not failures or not is_sweep:
@@ -136,7 +151,6 @@ def ending_the_command() -> Iterator[None]:
     except BaseException as caught:
         error = caught
     command, Command.current = Command.current, None
-    os.environ.pop(PARENT_RUN, None)
     failure = command.end(error) if command else None
     if isinstance(error, Interrupted):
         print("interrupted: the same command goes on from here", file=sys.stderr)

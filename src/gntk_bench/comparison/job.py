@@ -146,5 +146,5 @@ def _trainer(settings: Settings) -> dict[str, Any]:
 
 def _cache(enabled: bool, folder: str | None, max_gb: float | None) -> KernelCache | None:
     default = platformdirs.user_cache_path("gntk-bench") / "kernels"
-    place = Path(folder).expanduser() if folder else default
+    place = Path(folder).expanduser().absolute() if folder else default
     return KernelCache(place, max_gb) if enabled else None

@@ -8,10 +8,10 @@ from typing import Any
 import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import OmegaConf
 
 from gntk_bench.app import schema
+from gntk_bench.app.configs import composed
 from gntk_bench.app.overrides import quoted
 from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.errors import InputError
@@ -90,9 +90,5 @@ def _jobs(overrides: list[str]) -> list[tuple[str, ...]]:
 
 
 def _settings(job: tuple[str, ...], config_dir: str | None) -> Any:
-    own = []
-    if config_dir:
-        address = QuotedString(f"file://{Path(config_dir).resolve()}", Quote.single)
-        own.append(f"hydra.searchpath=[{address.with_quotes()}]")
-    config = hydra.compose("config", [*own, *job])
+    config = composed(job, config_dir)
     return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)

@@ -1,6 +1,7 @@
 """`gntk-bench predict`: a saved model on new graphs."""
 
 import argparse
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from gntk_bench.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from gntk_bench.saved.prediction import SavedModel
 
 _READING_FLAGS = ("smiles", "decimal", "skip_invalid")
@@ -53,7 +56,7 @@ def main(arguments: list[str]) -> None:
         print(note, file=sys.stderr)
     table = found.table.map(_as_text).rename(columns=_as_text)
     try:
-        table.to_csv(options.output or sys.stdout, index=False)
+        _write_csv(table, options.output)
         if drawings:
             from gntk_bench.saved.drawing import draw_shares
 
@@ -61,6 +64,15 @@ def main(arguments: list[str]) -> None:
             print(f"the drawings are in {drawings}", file=sys.stderr)
     except OSError as error:
         raise InputError(f"cannot write {error.filename or options.output}: {error}") from None
+
+
+def _write_csv(table: "pd.DataFrame", file: Path | None) -> None:
+    if file:
+        table.to_csv(file, index=False)
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe has the locale's code page
+        sys.stdout.reconfigure(encoding="utf-8")
+    table.to_csv(sys.stdout, index=False, lineterminator="\n")  # the stream adds Windows' \r
 
 
 def _drawings_folder(options: argparse.Namespace, are_molecules: bool) -> Path | None:
@@ -92,7 +104,7 @@ def _as_text(cell: Any) -> str:
 
 
 def _open_model(name: str, uri: str | None) -> "SavedModel":
-    from gntk_bench.app.tracking.store import download_artifact
+    from gntk_bench.app.tracking.client import download_artifact
     from gntk_bench.saved.storage import load_model
 
     with TemporaryDirectory() as scratch:

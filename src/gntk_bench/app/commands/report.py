@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from gntk_bench.app.tracking.client import existing
 from gntk_bench.app.tracking.store import Store
 from gntk_bench.app.workspace import Workspace
 from gntk_bench.errors import InputError
@@ -21,13 +22,14 @@ def main(arguments: list[str]) -> None:
     )
     options = parser.parse_args(arguments)
 
-    store = Store.existing(options.uri, options.experiment)
-    try:
-        matching = store.runs(options.filter)
-    except Exception as error:  # MLflow's, for a search that it cannot parse
-        raise InputError(f"--filter: {error}") from None
-    jobs = {run.info.run_id for run in matching if "method" in run.data.params}
-    results = store.results(among=jobs)
+    with existing(options.uri) as address:
+        store = Store.at(address, options.experiment, create=False)
+        try:
+            matching = store.runs(options.filter)
+        except Exception as error:  # MLflow's, for a search that it cannot parse
+            raise InputError(f"--filter: {error}") from None
+        jobs = {run.info.run_id for run in matching if "method" in run.data.params}
+        results = store.results(among=jobs)
     if not results:
         raise InputError(f"the experiment {options.experiment} has no finished job that matches")
     remarks = []
@@ -41,5 +43,5 @@ def main(arguments: list[str]) -> None:
     try:
         page = write_report(results, options.out, remarks)
     except OSError as error:
-        raise InputError(f"cannot write the report: {error}") from None
+        raise InputError(f"cannot write the report, so choose another --out: {error}") from None
     print("\n".join([*remarks, f"Report: {page}"]))

@@ -10,7 +10,6 @@ import tempfile
 import time
 from contextlib import suppress
 from http.client import HTTPConnection
-from pathlib import Path
 from typing import IO
 from urllib.parse import urlsplit
 
@@ -20,7 +19,8 @@ from gntk_bench.app.dashboard.refresh import refresh
 from gntk_bench.app.dashboard.relay import HOST, Relay
 from gntk_bench.app.dashboard.text import runs_address, table_address
 from gntk_bench.app.dashboard.view import browser_storage
-from gntk_bench.app.tracking.store import OFFLINE, Store, first_line, is_server, resolve_uri
+from gntk_bench.app.tracking.client import OFFLINE, existing, first_line
+from gntk_bench.app.tracking.store import Store
 from gntk_bench.errors import InputError
 
 _START_SECONDS = 180
@@ -41,17 +41,20 @@ def main(arguments: list[str]) -> None:
         "Reload and Back",
     )
     options = parser.parse_args(arguments)
+    with existing(options.uri, to_write=True) as address:
+        _show(Store.at(address, options.experiment, create=False), options.port, options.relay)
 
-    uri = resolve_uri(options.uri, Path.cwd())
-    store = Store.existing(uri, options.experiment)
-    if is_server(uri) and not options.relay:  # it has its own dashboard
+
+def _show(store: Store, port: int | None, relayed: bool) -> None:
+    uri = store.address.uri
+    if store.address.is_server and not relayed:  # it has its own dashboard
         _refresh(store)
         print(f"{uri.rstrip('/')}/{table_address(store.experiment_id)}")
         print(_KEEPING_THE_VIEW, file=sys.stderr)
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), _listen(options.port, store) as relay:
-        if is_server(uri):
+    with suppress(KeyboardInterrupt), _listen(port, store) as relay:
+        if store.address.is_server:
             _refresh(store)
             _announce(relay, uri, store)
             relay.serve_forever()

@@ -36,7 +36,7 @@ def refresh(store: Store, *, with_report: bool = False) -> None:
     for run in runs:
         is_job = "method" in run.data.params
         if is_job and run.info.status == "FAILED" and "warning" not in run.data.tags:
-            label_failure(store, run, _cause_in(store.read_text(run, "job.log")))
+            label_failure(store, run, _cause_in(store.read_text(run.info.run_id, "job.log")))
 
     results = [result for _, result in finished]
     links = _report_link(store, runs, results, with_report)

@@ -4,12 +4,14 @@ import logging
 import os
 import shutil
 import sys
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gntk_bench.app.build import build_source
 from gntk_bench.app.dashboard.labels import label_results
+from gntk_bench.app.job.model_folder import MODEL, find_model, model_hash
 from gntk_bench.app.records import RESULT, SKIPPED, write_record
 from gntk_bench.app.tracking.run import TrackedRun
 from gntk_bench.comparison.job import Job, build_job
@@ -26,8 +28,11 @@ log = logging.getLogger(__name__)
 
 
 def attempt(settings: Settings, header: Header, folder: Path, tracked: TrackedRun) -> None:
-    job = build_job(settings, build_source(settings["dataset"]), sys.stderr.isatty())
-    data = load(job) if job.shard.count > 1 and not job.study else None
+    # Paths start from where the command was typed, even under hydra.job.chdir=true.
+    typed_in = tracked.workspace.root.parent
+    with chdir(typed_in):
+        job = build_job(settings, build_source(settings["dataset"]), sys.stderr.isatty())
+        data = load(job) if job.shard.count > 1 and not job.study else None
     if data and not run_shard(job, data):
         reason = "this shard is in the cache; the last to finish merges them and scores"
         log.info("  %s", reason)
@@ -37,11 +42,13 @@ def attempt(settings: Settings, header: Header, folder: Path, tracked: TrackedRu
         earlier = _earlier_results(job, header, tracked)
         if not earlier:  # so that a job that fails or hangs on its data is seen
             tracked.start_job(header)
-        data = data or load(job)
-        if same := [result for result in earlier if result.job == job.identity(data.key)]:
-            _reuse(same[0], job, header, folder, tracked)
-        else:
-            _compute(job, data, header, folder, tracked)
+        with chdir(typed_in):
+            data = data or load(job)
+        for result in earlier:
+            if result.job == job.identity(data.key) and _brings_its_model(result, folder, tracked):
+                _reuse(result, job, header, folder, tracked)
+                return
+        _compute(job, data, header, folder, tracked)
 
 
 def _earlier_results(job: Job, header: Header, tracked: TrackedRun) -> list[Finished]:
@@ -51,23 +58,46 @@ def _earlier_results(job: Job, header: Header, tracked: TrackedRun) -> list[Fini
     found += tracked.workspace.results("logged", job.key) if logged is None else logged
     if job.settings["force"]:
         found = [result for result in found if result.invocation == header.invocation]
-    return [result for result in found if not result.lacks_its_model]
+    return found
+
+
+def _brings_its_model(result: Finished, folder: Path, tracked: TrackedRun) -> bool:
+    """Put the result's model, if it has one, in `folder`. False if it is nowhere to be found."""
+    if result.model is None:
+        return True
+    with TemporaryDirectory(dir=folder) as scratch:
+        if source := find_model(result, tracked.workspace.root.parent):
+            copy: Path | None = shutil.copytree(source, Path(scratch, MODEL))
+        else:
+            copy = tracked.ask(lambda store: store.download(str(result.run_id), MODEL, scratch))
+        found = model_hash(copy) if copy else None
+        if not (copy and found) or result.model_hash not in (None, found):
+            return False
+        if model_hash(folder / MODEL) != found:
+            _require_no_model(folder)
+            copy.rename(folder / MODEL)
+    return True
+
+
+def _require_no_model(folder: Path) -> None:
+    if (folder / MODEL).exists():
+        raise InputError(f"{folder / MODEL} exists: remove it, or choose another hydra.run.dir")
 
 
 def _reuse(result: Finished, job: Job, header: Header, folder: Path, tracked: TrackedRun) -> None:
     log.info("  already finished, so skipped (force=true redoes it): %s", describe(result))
-    if result.model and not (folder / "model").exists():
-        shutil.copytree(result.model, folder / "model")
     copy = replace(result, **header.header(), config=job.settings, reused=True)
+    if result.model:
+        copy = _with_model(copy, folder / MODEL)
     write_record(folder / RESULT, copy.to_dict())
     if tracked.workspace.has_kept(result.job):
         _log(replace(result, experiment=tracked.experiment), tracked)
 
 
 def _compute(job: Job, data: Loaded, header: Header, folder: Path, tracked: TrackedRun) -> None:
-    identity, workspace, model_folder = job.identity(data.key), tracked.workspace, folder / "model"
-    if job.save_model and model_folder.exists():
-        raise InputError(f"{model_folder} exists: remove it, or choose another hydra.run.dir")
+    identity, workspace, model_folder = job.identity(data.key), tracked.workspace, folder / MODEL
+    if job.save_model:
+        _require_no_model(folder)
     tracked.start_job(header)
     # A forced job starts afresh, but not each time that a cluster requeues it.
     series = str(header.invocation) if job.settings["force"] else "any"
@@ -75,14 +105,20 @@ def _compute(job: Job, data: Loaded, header: Header, folder: Path, tracked: Trac
         result, model = run(job, data, header, Checkpoint(workspace.checkpoints(identity) / series))
         if model:  # first, so that no stored result names a model that is not there
             _save(model, model_folder)
-    result = replace(result, run_id=tracked.run_id, model=str(model_folder) if model else None)
+            result = _with_model(result, model_folder)
+    result = replace(result, run_id=tracked.run_id)
     log.info("  %s", describe(result))
     unwritten = _write(result, folder, tracked)
     run_id = _log(result, tracked)
     if model:
-        log.info("  saved %s, also as runs:/%s/model", os.path.relpath(model_folder), run_id)
+        shown = os.path.relpath(model_folder, workspace.root.parent)
+        log.info("  saved %s, also as runs:/%s/model", shown, run_id)
     if unwritten:
         raise InputError(f"the result is in MLflow, but a copy could not be written: {unwritten}")
+
+
+def _with_model(result: Finished, folder: Path) -> Finished:
+    return replace(result, model=str(folder), model_hash=model_hash(folder))
 
 
 def _log(result: Finished, tracked: TrackedRun) -> str:
@@ -97,8 +133,8 @@ def _save(model: SavedModel, folder: Path) -> None:
     from gntk_bench.app.pyfunc import save_mlflow_model
 
     with TemporaryDirectory(dir=folder.parent) as scratch:
-        save_mlflow_model(model, Path(scratch, "model"))
-        Path(scratch, "model").rename(folder)
+        save_mlflow_model(model, Path(scratch, MODEL))
+        Path(scratch, MODEL).rename(folder)
 
 
 def _write(result: Finished, folder: Path, tracked: TrackedRun) -> OSError | None:

@@ -11,9 +11,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from gntk_bench.app.configs import report_hidden_configs
+from gntk_bench.app.launchers import INVOCATION, PARENT_RUN
 from gntk_bench.app.messages import explain
 from gntk_bench.app.records import FAILURE, RESULT, SKIPPED, STARTED, write_record
-from gntk_bench.app.sweep import INVOCATION, PARENT_RUN, public
+from gntk_bench.app.sweep import public
 from gntk_bench.app.tracking.run import TrackedRun
 from gntk_bench.app.tracking.store import Store
 from gntk_bench.errors import ImpossibleError, InputError
@@ -69,7 +70,7 @@ def _header(hydra: Any, experiment: str) -> Header:
         overrides=[o for o in typed if o.partition("=")[0] not in NAMED_GROUPS],
         invocation=os.environ.get(INVOCATION),
         experiment=experiment,
-        parent_run_id=os.environ.get(PARENT_RUN),
+        parent_run_id=os.environ.get(PARENT_RUN) or None,
     )
 
 

@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gntk_bench.app.job.model_folder import find_model
+from gntk_bench.app.tracking.client import first_line, require_answer
 from gntk_bench.app.tracking.run_lock import RunLock
-from gntk_bench.app.tracking.store import Store, first_line, job_run
+from gntk_bench.app.tracking.store import Store, job_run
 from gntk_bench.app.workspace import Workspace
 from gntk_bench.errors import InputError
 from gntk_bench.results import Finished, Header
@@ -29,8 +31,11 @@ class TrackedRun:
 
     @property
     def store(self) -> Store:
+        """Hours may pass between two uses, so each checks that a server still answers."""
         if self._store is None:
             self._store = Store.open(*self._address)
+        else:
+            require_answer(self._store.address)
         return self._store
 
     def ask(self, action: Callable[[Store], Answer]) -> Answer | None:
@@ -55,7 +60,7 @@ class TrackedRun:
     def finish(self, result: Finished) -> str:
         """Returns the id of the run that now holds the result."""
         try:
-            run_id = self.store.log_result(result)
+            run_id = self.store.log_result(result, find_model(result, self.workspace.root.parent))
         except Exception as error:
             kept = self.workspace.has_kept(result.job)
             way = (
@@ -74,10 +79,11 @@ class TrackedRun:
         closed = self.run_id is None
         if self.run_id:
             try:
-                self.store.client.set_terminated(self.run_id, status)
+                client = self.store.client
+                client.set_terminated(self.run_id, status)
                 closed = True
                 if attachment and attachment.is_file():
-                    self.store.client.log_artifact(self.run_id, str(attachment))
+                    client.log_artifact(self.run_id, str(attachment))
             except Exception as error:
                 log.debug("the run could not be closed: %s", error)
         self._leave(closed)
