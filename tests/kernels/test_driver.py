@@ -1,10 +1,12 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 import torch
@@ -16,7 +18,9 @@ from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.errors import InputError
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.engine import tiling
+from gntk_bench.kernels.engine.passes import run_pass
 from gntk_bench.kernels.engine.pieces import compress, split_large
+from gntk_bench.kernels.engine.tile_log import TileLog
 from gntk_bench.readout import readout_of
 from tests.samples import assert_same_gram, clique, graph, random_graphs
 from tests.transcription import transcribed_gram
@@ -92,11 +96,29 @@ def test_splitting_the_graph_that_has_most_of_the_edges_keeps_each_weight_in_pla
     assert_same_gram(split, gntk(graphs, arch=arch), 1e-9)
 
 
+@pytest.mark.parametrize("blocks", [2, 3, 4])
+def test_the_advised_memory_is_enough_for_a_scale_free_graph(tmp_path, blocks):
+    arch, edges = Architecture(blocks=blocks), list(nx.barabasi_albert_graph(150, 1, seed=0).edges)
+    graphs = as_graph_set([graph(edges, np.arange(150.0)[:, None])])
+
+    def gram(memory_gb):
+        backend = select_backend("torch", memory_gb=memory_gb)
+        return run_pass([graphs], arch, backend, log=TileLog(tmp_path)).full()
+
+    with pytest.raises(InputError, match="multiply memory_gb by") as refusal:
+        gram(2e-6)
+    factor, advised = map(float, re.search(r"by (\S+), to (\S+)", str(refusal.value)).groups())
+    assert advised == pytest.approx(factor * 2e-6)
+    with pytest.raises(InputError):
+        gram(0.9 * advised)
+    assert_same_gram(gram(advised), gntk(graphs, arch=arch, backend="torch"), 1e-9)
+
+
 @pytest.mark.parametrize(
     ("graphs", "options", "message"),
     [
         ([], {}, "no graphs"),
-        ([graph([], np.zeros((0, 3)))], {}, "graph 0 has no nodes"),
+        ([graph([], np.zeros((0, 3)))], {}, "graph 0 .*has no nodes"),
         ([clique(2), graph([], [[np.nan] * 3])], {}, "graph 1: x holds NaN"),
         ([graph([(0, 2)], np.eye(2))], {}, "an edge leaves nodes 0 to 1"),
         ([clique(2, 3), clique(2, 4)], {}, r"same width.*\[3, 4\]"),
@@ -111,7 +133,7 @@ def test_splitting_the_graph_that_has_most_of_the_edges_keeps_each_weight_in_pla
         (random_graphs(0, [300], True), {"memory_gb": 1e-6}, "multiply memory_gb by"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:attribute 0 is about")
 def test_bad_input_is_refused_with_its_cause(graphs, options, message):
     with pytest.raises(InputError, match=message):
         gntk(graphs, **{"arch": ARCH, **options})

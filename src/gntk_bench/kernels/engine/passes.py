@@ -15,7 +15,7 @@ from gntk_bench.kernels.engine import tiling
 from gntk_bench.kernels.engine.filling import TiledMatrix
 from gntk_bench.kernels.engine.packing import pack
 from gntk_bench.kernels.engine.panels import Panels, build_panels
-from gntk_bench.kernels.engine.pieces import Pieces, compress, split_large
+from gntk_bench.kernels.engine.pieces import Pieces, compress
 from gntk_bench.kernels.engine.tile_log import TileLog
 from gntk_bench.kernels.engine.variances import variances
 from gntk_bench.readout import readout_of
@@ -118,9 +118,12 @@ def _plan(
     shards: int = 1,
 ) -> tuple[TiledMatrix, list[np.ndarray]]:
     """The matrix to fill; and for each side, the example of each of its pieces."""
-    limits = tiling.limits(backend, whole, arch.blocks, shards)
-    limits = log.agree_on(limits, backend.budget) if log else limits
-    pieces = [split_large(side, limits.piece, arch.blocks) for side in whole]
+    own = tiling.limits(backend, whole, arch.blocks, shards)
+    # Cut first: limits that are too small must not be logged, and so bind a larger budget.
+    pieces = tiling.cut(whole, own.piece, arch.blocks, backend)
+    limits = log.agree_on(own, backend.budget) if log else own
+    if limits.piece != own.piece:
+        pieces = tiling.cut(whole, limits.piece, arch.blocks, backend)
     tiling.require_room(pieces, arch, len(sums), backend)
     panels = [replace(_lay_out(side, arch, backend, limits), tangent=tangent) for side in pieces]
     tiles = tiling.tiles(panels[0], panels[-1], backend, limits.edge)

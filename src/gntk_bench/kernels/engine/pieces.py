@@ -14,12 +14,17 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from gntk_bench.architecture import Architecture
-from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.engine.merging import Merger, merge_columns
 from gntk_bench.refinement import classes_within, distinct_examples, graph_colours, refine
 from gntk_bench.sparse import block_of, offsets_of, owners_of, ranges, rows_times
 from gntk_bench.threads import map_in_threads, workers_for
+
+_COUNTED_EXACTLY = 100  # of the classes that may reach furthest
+
+
+class UnsplittableError(Exception):
+    """A single class, with its halo, is larger than a piece may be."""
 
 
 @dataclass(frozen=True)
@@ -158,9 +163,20 @@ def _bisect(
     if len(members) <= limit:
         return [(members, np.isin(members, core))]
     if len(core) == 1:
-        raise InputError(
-            f"one node reaches {len(members):,} distinct nodes in {hops} hops, and the memory "
-            f"budget holds {limit:,}: multiply memory_gb by {(len(members) / limit) ** 2 + 0.1:.1f}"
-            " or more, or use fewer blocks"
-        )
+        raise UnsplittableError
     return [part for half in np.array_split(core, 2) for part in _bisect(half, links, hops, limit)]
+
+
+def largest_reach(pieces: Pieces, hops: int) -> int:
+    """A limit at which `split_large` succeeds. It is the least, or a little more."""
+    classes = len(pieces.pooling)
+    links = sum(map(abs, pieces.rules), sparse.eye_array(classes, format="csr")).astype(bool)
+    walks = np.ones(classes)  # no class reaches more classes than it has walks
+    for _ in range(hops):
+        walks = links @ walks
+    order = np.argsort(-walks * (pieces.pooling > 0))[: np.count_nonzero(pieces.pooling > 0)]
+    reached = sparse.eye_array(classes, dtype=bool, format="csr")[order[:_COUNTED_EXACTLY]]
+    for _ in range(hops):
+        reached = reached @ links
+    others = np.minimum(walks, np.repeat(pieces.sizes, pieces.sizes))[order[_COUNTED_EXACTLY:]]
+    return int(max(np.diff(reached.indptr).max(), others.max(initial=0)))

@@ -13,7 +13,7 @@ from gntk_bench.errors import InputError, require_integer
 from gntk_bench.kernels.backends.base import Backend, Tile
 from gntk_bench.kernels.engine import variances
 from gntk_bench.kernels.engine.panels import Panels
-from gntk_bench.kernels.engine.pieces import Pieces
+from gntk_bench.kernels.engine.pieces import Pieces, UnsplittableError, largest_reach, split_large
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,33 @@ def limits(backend: Backend, sides: Sequence[Pieces], blocks: int, shards: int =
     state = backend.bytes_per_pair(max(len(sides[0].rules), 1))
     # At worst each class is a graph of its own, with a pooled value at each depth, held thrice.
     results = 3 * 8 * (blocks + 1)
-    piece = math.isqrt(budget // max(state, variances.BYTES_PER_PAIR))
+    piece = math.isqrt(budget // _bytes_per_pair_in_piece(backend, sides))
     classes = max(int(side.offsets[-1]) for side in sides)
     edge = min(math.isqrt(budget // (state + results)), backend.tile_edge(classes))
     if shards > 1:  # enough tiles to share out evenly
         edge = min(edge, classes // math.isqrt(32 * shards))
     return Limits(piece=max(piece, 1), edge=edge)
+
+
+def _bytes_per_pair_in_piece(backend: Backend, sides: Sequence[Pieces]) -> int:
+    return max(backend.bytes_per_pair(max(len(sides[0].rules), 1)), variances.BYTES_PER_PAIR)
+
+
+def cut(sides: Sequence[Pieces], limit: int, blocks: int, backend: Backend) -> list[Pieces]:
+    """Each side in pieces of at most `limit` classes. A refusal names a budget that is enough."""
+    try:
+        return [split_large(side, limit, blocks) for side in sides]
+    except UnsplittableError:
+        reach = max(largest_reach(side, blocks - 1) for side in sides)
+    needed = reach**2 * _bytes_per_pair_in_piece(backend, sides) * backend.workers
+    factor, free = (10 * needed // backend.budget + 1) / 10, free_memory(backend.device)
+    raise InputError(
+        f"one node reaches up to {reach:,} distinct nodes in {blocks - 1} hops, and the memory "
+        f"budget holds {limit:,}: use fewer blocks, or multiply memory_gb by {factor:.1f}, to "
+        f"{factor * backend.budget / 1e9:g}"
+        + f" (but {backend.device} has {free / 1e9:,.1f} GB free)"
+        * (needed > free)
+    )
 
 
 def tiles(rows: Panels, cols: Panels, backend: Backend, edge: int) -> list[Tile]:
