@@ -140,7 +140,8 @@ def test_check_fails_where_the_twin_does_not_converge(command, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("arch.blokcs=2", "blokcs"),
+        ("arch.blokcs=2", "blokcs blocks, mlp_layers,"),
+        ("+arch.depth=2", "depth blocks, mlp_layers,"),
         ("dataset.grpahs=2", "grpahs"),
         ("+method.foo=2", "foo"),
         ("arch.blocks=many", "arch.blocks many"),

@@ -20,7 +20,10 @@ def explain(error: BaseException) -> str | None:
     cause = error.__cause__ if isinstance(error, HydraException) else error
     if isinstance(cause, OmegaConfBaseException) and cause.full_key:
         where = re.match(r"In '[^']+'", str(error))
-        reason = re.sub(r"Key .* (is )?not in .*", "no such key", str(cause).splitlines()[0])
+        reason = str(cause).splitlines()[0]
+        if re.match(r"Key .* not in ", reason):
+            keys = cause.parent_node
+            reason = "no such key" + (f": choose from {', '.join(map(str, keys))}" if keys else "")
         return f"{where[0] + ', ' if where else ''}{cause.full_key}: {reason}"
     if isinstance(error, CompactHydraException):
         return " ".join(str(error).split("Config search path")[0].split())

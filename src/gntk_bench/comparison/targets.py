@@ -3,11 +3,12 @@
 import inspect
 import pydoc
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
 from gntk_bench.architecture import Architecture
-from gntk_bench.errors import InputError
+from gntk_bench.errors import InputError, require_choice
 
 Settings = Mapping[str, Any]
 
@@ -67,6 +68,8 @@ def require_call(group: str, target: Callable[..., Any], /, *args: Any, **kwargs
 
 
 def architecture(**settings: Any) -> Architecture:
+    for key in settings:
+        require_choice("a key of arch", key, [field.name for field in fields(Architecture)])
     return Architecture(**{**settings, "aggregate": rules(settings["aggregate"])})
 
 
