@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -74,6 +75,38 @@ def test_a_saved_model_is_never_overwritten(command, molecules):
     arguments = *molecules, "dataset.target=kind", "hydra.run.dir=job"
     assert command(*arguments).status == 0
     command(*arguments, "force=true").assert_one_line_error("model exists")
+
+
+def test_several_targets_are_inspected_scored_tracked_predicted_and_drawn(command, tmp_path):
+    rows = [f"{'C' * n}O,{n + 0.5},{-n / 4 if n % 5 else ''}" for n in range(1, 17)]
+    (tmp_path / "m.csv").write_text("\n".join(['smiles,size,"logS, 25 °C"', *rows, "OC,0.5,"]))
+    report = " ".join(command("inspect", "m.csv", "dataset.target=all").out.split())
+    assert "logS, 25 °C: 13 values from -4 to -0.25, mean -2.03846; 4 missing" in report
+    assert "size: 1 groups of duplicates" in report
+
+    done = command("dataset=file", "dataset.path=m.csv", "dataset.target=all", *QUICK)
+    (run,), scores = done.runs, done.results[0]["targets"]
+    assert run.data.metrics["target.size.rmse"] == scores["size"]["rmse"]
+    assert run.data.metrics["target.2.logS_ 25 _C.rmse"] == scores["logS, 25 °C"]["rmse"]
+
+    (tmp_path / "new.smi").write_text("C(\nCC(C)O\n")
+    command("predict", model_of(done), "new.smi", "--skip-invalid", "--explain", "-o", "out.csv")
+    row = pd.read_csv(tmp_path / "out.csv").iloc[1]
+    for number, name in enumerate(scores, start=1):
+        shares = json.loads(row[f"{name}_node_shares"])
+        total = sum(shares) + row[f"{name}_intercept"]
+        assert (len(shares), total) == (4, pytest.approx(row[f"{name}_prediction"]))
+        picture = (tmp_path / f"out_drawings/row_2_target_{number}.svg").read_text()
+        assert picture.count("<ellipse") == 4
+
+
+def test_the_advised_quoting_keeps_a_comma_from_making_a_sweep(command, tmp_path):
+    rows = "".join(f"{'C' * n},{n / 4}\n" for n in range(1, 13))
+    (tmp_path / "m.csv").write_text('smiles,"logS, measured"\n' + rows)
+    sweep = "-m", "dataset=file", "dataset.path=m.csv", "method=constant", "protocol.folds=2"
+    refused = command(*sweep, "dataset.target=logS, measured")
+    (advice,) = set(re.findall('"(dataset.target=.*?)"', refused.out + refused.err))
+    assert command(*sweep, advice).status == 0
 
 
 def test_a_table_with_several_candidates_asks_for_the_target(command, molecules):

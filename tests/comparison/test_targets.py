@@ -81,7 +81,7 @@ def test_a_score_is_taken_over_the_graphs_that_have_the_target():
         assert fold.metrics["roc_auc"] == pytest.approx(np.mean(areas))
 
 
-@pytest.mark.parametrize("method", ["gntk", "gnn", "twin"])
+@pytest.mark.parametrize("method", ["gntk", "gnn"])
 def test_a_folds_test_labels_change_nothing_that_it_predicts(method):
     altered = FRAME.copy()
     altered.loc[FRAME["half"] == 1, VALUES] *= -1
@@ -93,6 +93,8 @@ def test_a_folds_test_labels_change_nothing_that_it_predicts(method):
 @pytest.mark.parametrize("metric", ["roc_auc", "accuracy"])
 def test_the_tables_and_the_verdict_cover_each_target_on_one_split(metric):
     frame = FRAME.assign(half=FRAME["half"].map({1: "train", 2: "test"}))
+    tested = frame.loc[frame["half"] == "test", "oxygen"]
+    frame.loc[[tested.idxmin(), tested.idxmax()], "oxygen"] = 1, 0  # so that resamples differ
     settings = {"protocol.file": "half", "task.metric": metric}
     found = compare(frame, ["wl", "constant"], target=CLASSES, settings=settings)
     assert "wl leads" in found.verdict

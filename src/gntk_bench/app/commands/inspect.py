@@ -1,9 +1,11 @@
 """`gntk-bench inspect`: what was read, before any time is spent on it."""
 
+from collections.abc import Iterator
 from textwrap import fill
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
@@ -29,7 +31,7 @@ def run_inspect(config: DictConfig) -> None:
         ("nodes", _spread(graphs.sizes)),
         ("edges", _spread(edges if directed else edges // 2)),
         ("isolated nodes", f"{np.count_nonzero(np.diff(graphs.adjacency.indptr) == 0):,}"),
-        ("labels", _labels(graphs)),
+        *_labels(graphs),
         ("features", _some(list(graphs.vocabulary or [f"x, of width {graphs.features.shape[1]}"]))),
         *(("note", note) for note in graphs.notes),
         *_duplicates(graphs),
@@ -57,14 +59,31 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_LISTED]) + more
 
 
-def _labels(graphs: GraphSet) -> str:
+def _labels(graphs: GraphSet) -> list[tuple[str, str]]:
     if graphs.labels is None:
-        return "none" + (
-            f"; the columns are {_some(list(graphs.columns))}" if graphs.columns else ""
-        )
-    values, counts = np.unique(graphs.labels, return_counts=True)
+        columns = f"; the columns are {_some(list(graphs.columns))}" if graphs.columns else ""
+        return [("labels", f"none{columns}")]
+    if not graphs.targets:
+        return [("labels", _values(graphs.labels))]
+    return [
+        ("target", f"{name}: {_values(labels)}; {np.count_nonzero(~known):,} missing")
+        for name, known, labels in _each_target(graphs)
+    ]
+
+
+def _each_target(graphs: GraphSet) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Its name, a mask of the graphs that have it, and their labels."""
+    assert graphs.labels is not None
+    columns = np.reshape(graphs.labels, (len(graphs), -1)).T
+    for name, column in zip(graphs.targets or [""], columns, strict=True):
+        known = pd.notna(column)
+        yield name, known, np.array(column[known].tolist())
+
+
+def _values(labels: np.ndarray) -> str:
+    values, counts = np.unique(labels, return_counts=True)
     if values.dtype.kind == "f" or (values.dtype.kind != "U" and len(values) > _LISTED):
-        span = f"from {values[0]:g} to {values[-1]:g}, mean {graphs.labels.mean():g}"
+        span = f"from {values[0]:g} to {values[-1]:g}, mean {labels.mean():g}"
         return f"{len(values):,} values {span}"
     return f"{len(values)} classes: " + _some(
         [f"{v} ({n:,})" for v, n in zip(values, counts, strict=True)]
@@ -80,13 +99,14 @@ def _duplicates(graphs: GraphSet) -> list[tuple[str, str]]:
     ]
     if graphs.labels is None:
         return rows
-    conflicts, lost = label_conflicts(groups, graphs.labels)
-    if not conflicts:
-        return [*rows, ("label conflicts", "none")]
-    input_rows = np.flatnonzero(graphs.kept_rows)
-    example = _some([str(row + 1) for row in input_rows[min(conflicts, key=len)]])
-    text = (
-        f"{len(conflicts):,} groups of duplicates have several labels, so at least {lost:,} graphs "
-        f"cannot be fitted; for example graphs {example}, counting from 1"
-    )
-    return [*rows, ("label conflicts", text)]
+    input_rows, found = np.flatnonzero(graphs.kept_rows), []
+    for name, known, labels in _each_target(graphs):
+        conflicts, lost = label_conflicts(groups[known], labels)
+        if conflicts:
+            example = _some([str(row + 1) for row in input_rows[known][min(conflicts, key=len)]])
+            found.append(
+                f"{name and f'{name}: '}{len(conflicts):,} groups of duplicates have several "
+                f"labels, so at least {lost:,} graphs cannot be fitted; for example graphs "
+                f"{example}, counting from 1"
+            )
+    return [*rows, *(("label conflicts", text) for text in found or ["none"])]

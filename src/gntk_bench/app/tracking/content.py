@@ -1,6 +1,7 @@
 """The params and metrics that a result is logged with."""
 
 import pydoc
+import re
 from statistics import fmean
 from typing import Any
 
@@ -54,6 +55,7 @@ def metrics_of(result: Finished) -> list[Point]:
         values["candidates"] = result.candidates
         values["fits_at_iteration_limit"] = result.fits_at_iteration_limit
         values |= flatten(result.bound or {}, "bound.")
+        values |= _by_target(result)
         optional = {
             "bound.seconds": result.bound_seconds,
             "converged": result.converged,
@@ -66,3 +68,12 @@ def metrics_of(result: Finished) -> list[Point]:
             known = ((k, folds) for k, folds in enumerate(epochs, start=1) if None not in folds)
             curves += [(f"curve.{name}", fmean(folds), k) for k, folds in known]
     return [*((name, value, 0) for name, value in values.items()), *curves]
+
+
+def _by_target(result: Result) -> dict[str, float]:
+    """MLflow takes few characters in a name. One that loses some gets its number, to stay apart."""
+    found = {}
+    for number, (target, metrics) in enumerate((result.targets or {}).items(), start=1):
+        plain = re.sub(r"[^\w -]+", "_", target)[:100]
+        found |= flatten(metrics, f"target.{plain if plain == target else f'{number}.{plain}'}.")
+    return found
