@@ -106,12 +106,17 @@ def test_unused_input_is_a_warning():
         ({"settings": {"force": True}}, "no meaning"),
         ({"settings": {"method.heights": [1]}}, "would go to every method"),
         ({"seed": 1, "settings": {"seed": 2}}, "both as an argument and in settings"),
-        ({}, "choose what to predict"),
+        ({"labels": False}, "choose what to predict"),
     ],
 )
 def test_a_bad_argument_is_named(options, message):
     with pytest.raises(InputError, match=message):
         compare(FRAME, **options)
+
+
+def test_a_second_frame_is_tested_on():
+    (fold,) = compare(FRAME[:12], ["constant"], test=FRAME[12:]).results["constant"].folds
+    assert (fold.train_size, fold.labels) == (12, SIZES[12:])
 
 
 def test_graphs_that_are_already_read_take_no_reading_option():

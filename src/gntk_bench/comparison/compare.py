@@ -184,8 +184,9 @@ def _with_source(data: Any, overrides: dict[str, Any]) -> tuple[dict[str, Any], 
         return overrides, LoadedSource(lambda: Dataset(data))
     options = _dataset_settings(overrides)
     del options["_target_"], options["path"]
-    if not isinstance(options["labels"], str | PathLike | None):  # too long for a result's config
-        overrides["dataset.labels"] = type(options["labels"]).__name__
+    for name in ("labels", "test"):
+        if not isinstance(options[name], str | PathLike | None):  # too long for a result's config
+            overrides[f"dataset.{name}"] = type(options[name]).__name__
     return overrides, LoadedSource(FileSource(path if is_path else lambda: data, **options).load)
 
 

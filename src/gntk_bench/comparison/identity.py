@@ -52,6 +52,7 @@ def identify(settings: Mapping[str, Any], named: Set[str], method: Method) -> tu
     read = {
         **{name: optional[name] for name in reads},
         **{name: settings[name] for name in _ALWAYS_READ},
+        **{name: settings[name] for name in settings.keys() & ADDED_KEYS.keys() - optional.keys()},
         "protocol": protocol,
         "computed_by": [method.backend, method.device.type],
     }
