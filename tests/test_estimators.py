@@ -53,7 +53,6 @@ def test_a_grid_search_over_a_pipeline_or_the_classifier_finds_sum(motifs):
         assert search.best_score_ > 0.9
 
 
-@pytest.mark.filterwarnings("ignore:node labels are unused")
 def test_a_prediction_does_not_depend_on_the_other_graphs_in_its_batch():
     paths = [nx.path_graph(nodes) for nodes in (2, 3, 4, 5)]
     for path, atom in zip(paths, "CCCN", strict=True):

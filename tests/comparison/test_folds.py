@@ -134,6 +134,8 @@ def with_column(name, cells, labels=None):
         ("holdout", ["no", "no", "Yes", "no"]),
         ("in train", [1.0, 1.0, 0.0, 1.0]),
         ("fold", [-1, -1, 0, -1]),
+        ("fold", [*["\N{MINUS SIGN}1"] * 2, "0", "-1"]),
+        ("part", ["tr", "tr", "te", "tr"]),
         ("set", ["Training set", "Training set", "Test set", "Training set"]),
     ],
 )
@@ -142,9 +144,10 @@ def test_a_flag_is_one_hold_out(name, cells):
     assert (fold.train.tolist(), fold.test.tolist()) == ([0, 1, 3], [2])
 
 
-def test_a_flag_that_names_no_role_is_refused():
+@pytest.mark.parametrize(("name", "cells"), [("split", [True, False]), ("is_external", [0, 1])])
+def test_a_flag_that_names_no_role_is_refused(name, cells):
     with pytest.raises(InputError, match="call its column is_test"):
-        make(with_column("split", [True, False]), file="split")
+        make(with_column(name, cells), file=name)
 
 
 def test_counts_that_are_taken_for_classes_get_the_advice_to_regress():

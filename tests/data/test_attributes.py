@@ -1,7 +1,5 @@
 """What graph files and Python's graphs say about their nodes and edges."""
 
-import warnings
-
 import networkx as nx
 import numpy as np
 import pytest
@@ -45,6 +43,8 @@ def test_a_drawing_is_left_out_unless_it_is_named():
     assert again.vocabulary == graphs.vocabulary
     assert named.features.toarray().tolist() == [[0, 0], [9, 1], [18, 2]]
     assert load_graphs([path({"x": 1.0, "y": 2.0})]).features.shape == (1, 2)  # coordinates
+    with pytest.warns(UserWarning, match="SUID, selected are left out"):
+        assert load_graphs([path({"SUID": 61, "selected": False})]).vocabulary == ("degree=0",)
 
 
 def test_an_attribute_of_some_nodes_matters_only_if_it_is_used():
@@ -139,7 +139,13 @@ def test_labels_are_kept_when_one_side_has_only_one_or_all_differ(key, sides):
     options = {"arch": Architecture(), "backend": "torch"}
     joint = gntk(load_graphs(graphs, node_label=key, features="labels"), **options).numpy()
     assert gntk(graphs[1:], graphs[:1], **options).numpy() == pytest.approx(joint[1:, :1])
-    transformer = GNTKTransformer(scaling=None, backend="torch").fit(graphs[:1])
-    with warnings.catch_warnings(record=True) as caught:
-        assert transformer.transform(graphs) == pytest.approx(joint[:, :1])
-    assert len(caught) == (len(set(sides[0])) == 1)
+    transformer = GNTKTransformer(scaling=None, backend="torch")
+    assert transformer.fit_transform(graphs[:1]) == pytest.approx(joint[:1, :1])
+    assert transformer.transform(graphs) == pytest.approx(joint[:, :1])
+
+
+def test_graphs_that_were_loaded_without_their_lone_label_get_it_back_with_a_warning():
+    graphs = [chain(atoms) for atoms in ("CCC", "CCO", "NNN")]
+    transformer = GNTKTransformer(scaling=None, backend="torch").fit(load_graphs(graphs[:1]))
+    with pytest.warns(UserWarning, match="fitted nodes all had one label"):
+        assert transformer.transform(graphs)[:, 0] == pytest.approx([867, 552.9, 198.2], abs=0.05)

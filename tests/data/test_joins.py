@@ -68,6 +68,15 @@ def test_graph_files_meet_shuffled_tables_when_one_is_skipped(
         assert_joined(load_graphs(folder, skip_invalid=True), other / "s.csv")
 
 
+@seeded
+@given(data=orders, labels=orders, key=st.sampled_from(["id", "CID", "smiles"]))
+def test_a_data_frame_or_a_series_of_labels_is_joined_too(data, labels, key):
+    molecules, table = CHAINS.loc[data, ["id", "CID", "smiles"]], CHAINS.loc[labels, [key, "logS"]]
+    for given_labels in (table, table.set_index(key)["logS"]):
+        graphs = load_graphs(molecules, labels=given_labels, skip_invalid=True)
+        assert graphs.labels.tolist() == (graphs.sizes / 4).tolist()
+
+
 @pytest.fixture
 def join(tmp_path):
     def labels_of(labels, data="id,smiles\na,C\nb,CC\nc,CCC\n", name="m.csv", **options):
@@ -113,6 +122,26 @@ def test_labels_reach_their_graphs(join, labels, options):
 def test_a_doubtful_join_is_refused(join, labels, message):
     with pytest.raises(InputError, match=message):
         join(labels)
+
+
+@pytest.mark.parametrize(
+    ("ids", "labels"),
+    [
+        ((1, 2, 3), "3,6\n1,4\n2,5\n"),
+        ((70, 9, 31), "31,6\n70,4\n9,5\n"),
+        ((70, 9, 31), "compound,y\n31,6\n70,4\n9,5\n"),
+        ((1, 2, 3), ",y\n0,4\n1,5\n2,6\n"),
+        ((0, 1, 2), ",y\n2,6\n0,4\n1,5\n"),
+    ],
+)
+def test_ids_that_are_numbers_are_told_from_decimals_and_from_an_index(join, ids, labels):
+    assert join(labels, "id,smiles\n{},C\n{},CC\n{},CCC\n".format(*ids)) == [4, 5, 6]
+
+
+def test_a_lone_flag_is_known_by_its_name(tmp_path):
+    (tmp_path / "s.csv").write_text("test_mask\nFALSE\nTRUE\nFALSE\n")
+    (fold,), _ = read_partitions(load_graphs(["C"] * 3), str(tmp_path / "s.csv"), ReadOptions())
+    assert fold["test"].tolist() == [1]
 
 
 def test_rows_without_a_partner_are_reported(join):

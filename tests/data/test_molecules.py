@@ -101,7 +101,8 @@ def test_bad_smiles_and_missing_targets_are_listed_and_skipped_only_on_request(l
         ("structure,y\nCC,1\n", {}, "name it with dataset.smiles"),
         ("smiles,y\n" + "CC,1.5\n" * 12 + "CC,>10\n", {}, "line 14: the label '>10' is text"),
         ('smiles,y,n\nCC,1,"a\nCO,2,b\nCN,1,"c"\nC,0,d', {}, "line 2: a quotation mark"),
-        ("smiles;y\nCC;987,5\nCO;1.234\n", {"decimal": ","}, "line 3: 1.234 has a dot"),
+        ("smiles;y\nCC;987,5\nCO;1.25\n", {"decimal": ","}, "line 3: 1.25 has a dot"),
+        ("smiles;y\nCC;987\nCO;1.230\n", {}, "line 3: the dot in 1.230 is ambiguous"),
         ("smiles,y\nCC,1.5\nCO,#DIV/0!\n", {}, "line 3: the label '#DIV/0!' is text"),
         ("smiles,y\n", {}, "there are no graphs"),
     ],
@@ -114,6 +115,9 @@ def test_an_ambiguous_table_names_its_cause(load, text, options, message):
 def test_the_decimal_option_settles_a_comma(load):
     found = [load("smiles;y\nCC;1,500\n", decimal=mark).labels[0] for mark in ",."]
     assert found == [1.5, 1500]
+    found = [load("smiles;y\nCC;1.500\nC;7\n", decimal=mark).labels[0] for mark in ",."]
+    assert found == [1500, 1.5]
+    assert load("smiles;y\nCC;1.500\nC;7.000\nN;0\n").labels.tolist() == [1.5, 7, 0]
 
 
 def test_sdf_gives_the_same_molecules_as_smiles(load):
@@ -205,6 +209,8 @@ def test_atom_maps_and_isotopes_do_not_change_a_scaffold():
         ("M  END", "\nM  END"),
         ("M  END\n", "M  END\n\n"),
         ("<remark>", "<>"),
+        ("<pKa>\n", "<pKa>\n\n"),
+        ("\n> <", "\n > <"),
         ("$$$$\n", "$$$$\n\n"),
     ],
 )
@@ -227,6 +233,12 @@ def test_a_smi_file_keeps_names_and_extensions_out_of_its_labels(load, line):
         for k in range(6)
     ]
     assert load("\n".join(rows), "m.smi").labels.tolist() == [0, 1] * 3
+
+
+def test_a_smi_file_may_end_its_lines_in_a_class(load):
+    kinds = ["active", "inert"] * 3
+    text = "".join(f"C m{k} {kind}\n" for k, kind in enumerate(kinds))
+    assert load(text, "m.smi").labels.tolist() == kinds
 
 
 def test_a_smiles_over_the_limit_names_it(load):

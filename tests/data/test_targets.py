@@ -16,6 +16,7 @@ ASSAYS = pd.DataFrame(
         "toxic": ["1", "", "0", ""],
         "logS": ["-0.5", "2", "NA", ""],
         "taste": ["sweet", "sour", "sweet", ""],
+        "Remarks": ["dried", "", "dried", ""],
         "part": ["train", "test", "train", "test"],
     }
 )
@@ -78,6 +79,7 @@ def labels_of(words, **options):
         (["0", "n.d.", "1", "n.d.", "n.d."], [0, 1]),
         ([">50", ">50", "<1", "20"], [20]),
         (["12", "inactive", "7"], [12, 7]),
+        (["1", "unclear", "0", "untested", "unclear"], [1, 0]),
     ],
 )
 def test_text_among_numbers_is_refused_left_out_or_a_class(words, numbers):
@@ -92,6 +94,13 @@ def test_text_in_one_of_several_targets_becomes_a_gap():
     graphs = load_graphs(frame, target="all", skip_invalid=True)
     assert graphs.labels.tolist() == [[1, 5], [None, 6], [2, 7]]
     assert "1 labels are left out: the data frame, row 1 ('ND' is not a number)" in graphs.notes
+
+
+def test_a_number_among_classes_is_pointed_out_and_codes_stay_text():
+    with pytest.warns(UserWarning, match="item 1: 3 is taken for a class"):
+        assert labels_of(["low", "3", "high"]) == ["low", "3", "high"]
+    assert labels_of(["007", "7"]) == ["007", "7"]
+    assert labels_of(["01.5", "\N{EN DASH}2"]) == [1.5, -2]
 
 
 def test_quantities_with_units_are_not_classes():
@@ -110,6 +119,8 @@ def test_thousands_are_read_where_they_can_be_nothing_else(words):
 def test_classes_that_differ_in_case_are_merged_with_a_warning():
     with pytest.warns(UserWarning, match="merged: Active as active"):
         assert labels_of(["Active", "active", "no", "active"]) == ["active"] * 2 + ["no", "active"]
+    with pytest.warns(UserWarning, match="merged"):
+        assert labels_of(["a b", "a\xa0b", "A  b", "a b"]) == ["a b"] * 4
     assert labels_of(["Co", "CO"], verbatim_labels=True) == ["Co", "CO"]
 
 
@@ -118,6 +129,9 @@ def test_classes_that_differ_in_case_are_merged_with_a_warning():
     [
         ",smiles\n4,C\n0,N\n",
         "Unnamed: 0,smiles\n0,C\n1,N\n",
+        "X,smiles\n1,C\n2,N\n3,O\n",
+        "Unnamed: 0.1,smiles\n4,C\n0,N\n",
+        '"smiles"\t"id"\n"1"\t"C"\t7\n"2"\t"N"\t9\n',
         "smiles,ID\nC,17\nN,3\n",
         "smiles,part\nC,train\nN,test\n",
     ],
@@ -135,7 +149,7 @@ def test_a_target_taken_for_its_name_has_its_rivals_named():
 
 def test_a_name_with_a_comma_gets_the_quoting_that_works():
     frame = pd.DataFrame({"smiles": ["C"], "logS, measured": [1]})
-    with pytest.raises(InputError, match="\"dataset.target='logS, measured'\""):
+    with pytest.raises(InputError, match=r"\"dataset\.target='logS, measured'\""):
         load_graphs(frame, target="logS")
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def stray_text(words: Sequence[str]) -> set[str]:
     counts = Counter(word for word in words if not is_missing(word))
     numbers = {word for word in counts if is_number(word)}
     text = set(counts) - numbers
-    mostly = len(numbers) > len(text) or sum(counts[w] for w in numbers) > counts.total() / 2
+    mostly = len(numbers) >= len(text) or sum(counts[w] for w in numbers) > counts.total() / 2
     measured = any(set(word) & set(".,") for word in numbers)
     qualified = all(_QUALIFIED.match(word.strip()) for word in text)
     return text if numbers and (mostly or measured or qualified) else set()
@@ -66,6 +67,10 @@ def _parse(
             f"class: write them as plain numbers, or set {classes}"
         )
         notes.append(Note("error", text))
+    elif len(set(numeric := list(map(is_number, words)))) > 1:
+        first = numeric.index(True)
+        text = f"{where(rows[first])}: {words[first]} is taken for a class, as most labels are text"
+        notes.append(Note("caveat", text))
     return labels, notes
 
 
@@ -75,7 +80,8 @@ def _are_quantities(distinct: set[str], count: int) -> bool:
 
 
 def _folded(word: str) -> str:
-    return word.casefold().removesuffix(".")
+    visible = normalize("NFKC", word).replace("\N{ZERO WIDTH SPACE}", "")
+    return " ".join(visible.casefold().split()).removesuffix(".")
 
 
 def _merge_cases(labels: np.ndarray) -> tuple[np.ndarray, list[Note]]:
@@ -88,5 +94,8 @@ def _merge_cases(labels: np.ndarray) -> tuple[np.ndarray, list[Note]]:
         return labels, []
     merged = [usual[_folded(word)] for word in distinct.tolist()]
     pairs = [f"{old} as {new}" for old, new in zip(distinct, merged, strict=True) if old != new]
-    text = f"classes that differ only in case or a full stop are merged: {', '.join(pairs[:10])}; {OPTION} parts them"
+    text = (
+        "classes that differ only in case, spacing or a full stop are merged: "
+        f"{', '.join(pairs[:10])}; {OPTION} parts them"
+    )
     return np.array(merged)[positions], [Note("caveat", text, "dataset.verbatim_labels=true")]

@@ -20,6 +20,7 @@ _NODE_LABELS = ("node_label", "atom", "element", "symbol", "label", "type", "tag
 _EDGE_LABELS = ("edge_label", "bond", "bond_type", "label", "type")
 _GRAPH_LABELS = ("label", "target", "class", "y")
 _DRAWING = {"x", "y", "z", "size", "r", "g", "b"}  # as Gephi exports it
+_SESSION = {"suid", "selected"}  # Cytoscape's
 _ELEMENTS = {"H", "B", "C", "N", "O", "F", "Si", "P", "S", "Cl", "Br", "I"}
 _FEW_NODES = 8  # whose categories may well all differ
 
@@ -144,13 +145,15 @@ def _numbers(found: _Attributes, numeric: list[str], options: ReadOptions) -> di
             raise InputError(f"the node attribute {text[0]} is not numeric")
         return {name: found.numbers(name) for name in names}
     folded = {name.casefold() for name in numeric}
-    drawn = folded >= {"size", "x", "y"} or folded >= {"size", "r", "g", "b"}
+    drawn = folded >= {"size", "x", "y"} or folded >= {"size", "r", "g", "b"} or folded >= _SESSION
     # A model that took attributes, and does not name them, took all that there were.
     drawn &= not (
         options.labels is False and options.features != "auto" and options.wants("attributes")
     )
     blocks = {}
-    for name in (name for name in numeric if not (drawn and name.casefold() in _DRAWING)):
+    for name in (
+        name for name in numeric if not (drawn and name.casefold() in _DRAWING | _SESSION)
+    ):
         try:
             blocks[name] = found.numbers(name)
         except InputError as error:

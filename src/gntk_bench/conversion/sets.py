@@ -88,7 +88,7 @@ def align(*sets: GraphSet) -> list[GraphSet]:
     edge_labels = sorted({label for graphs in sets for label in graphs.edge_types or ()})
     lone = {graphs.origin.lone_label for graphs in sets}
     if len(lone - {None}) > 1 or any("label" in _kinds(graphs.vocabulary) for graphs in sets):
-        sets = tuple(map(_with_lone_label, sets))
+        sets = tuple(map(with_lone_label, sets))
     vocabulary = tuple(dict.fromkeys(name for graphs in sets for name in graphs.vocabulary or ()))
     width = sets[0].features.shape[1]
     return [conform(graphs, vocabulary or width, edge_labels) for graphs in sets]
@@ -126,18 +126,20 @@ def _kinds(vocabulary: tuple[str, ...] | None) -> set[str]:
     return {name.partition("=")[0] for name in vocabulary or ()}
 
 
-def _with_lone_label(graphs: GraphSet) -> GraphSet:
+def with_lone_label(graphs: GraphSet) -> GraphSet:
     """Beside graphs with other labels, a label that all these nodes share does say something."""
     if graphs.origin.lone_label is None:
         return graphs
     names = np.array(graphs.vocabulary)
     kept = np.flatnonzero(~np.strings.startswith(names, "degree="))
     ones = csr_array(np.ones((graphs.offsets[-1], 1)))
+    kinds = ["labels", *(kind for kind in graphs.origin.options["features"] if kind != "degrees")]
+    options = {**graphs.origin.options, "features": kinds}
     return replace(
         graphs,
         features=sparse.hstack([ones, graphs.features[:, kept]], format="csr"),
         vocabulary=(graphs.origin.lone_label, *names[kept].tolist()),
-        origin=replace(graphs.origin, lone_label=None),
+        origin=replace(graphs.origin, lone_label=None, options=options),
     )
 
 

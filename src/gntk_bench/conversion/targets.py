@@ -17,15 +17,18 @@ Columns = Mapping[str, Cells]
 ALL = "all"
 TARGET_NAMES = ("label", "labels", "target", "class", "y", "activity")
 _ROLES = {
-    "train": r"train(ing)?|trn|train[ _+-]?val(id)?",
-    "validation": r"val|valid|validation|validate|dev",
-    "test": r"test(ing)?|tst|ho?e?ld[ _-]?out",
+    "train": r"train(ing)?|trn?|train[ _+-]?val(id)?",
+    "validation": r"val?|valid|validation|validate|dev",
+    "test": r"test(ing)?|tst|te|ho?e?ld[ _-]?out",
 }
 _SMILES = r"(\w+[ _.-]?)?smiles?([ _.-]\w+)?"
+_INDEX = r"index|level_0|unnamed: [\d.]+|__index_level_\d+__|\.\.\.\d+"  # pandas' and R's
 _IDS = (
     r"(.*[ _.-])?(ids?|idx|key|name|title|file|filename|inchi|inchikey|cas|[cs]id)|id[ _.-].*"
-    r"|.*(chembl|mol|compound|cmpd|graph)id|index|level_0|row|num|no\.?|#|unnamed: \d+"
+    r"|.*(chembl|mol|compound|cmpd|graph)id|compound|cmpd|molecule|graph|sample"
+    rf"|row|num|no\.?|#|{_INDEX}"
 )
+_REMARKS = r"(remark|comment|note|description|reference|source)s?"
 _SPLITS = (
     r"(.*[ _.-])?(split|fold)s?([ _.-]?\d+)?|set|subset|groups?|(is[ _.-]?)?(train|test|valid)"
 )
@@ -39,7 +42,7 @@ def choose_targets(
         return named_targets(columns, wanted, source), []
     named = [name for name in columns if name.casefold() in TARGET_NAMES]
     likely = [name for name in columns if name in named or holds_labels(name, columns[name])]
-    lone = [n for n, c in columns.items() if len(columns) == 1 and not (is_id(n, c) or is_split(c))]
+    lone = [n for n, c in columns.items() if len(columns) == 1 and not _is_bookkeeping(n, c)]
     chosen = next((names for names in (named, likely, lone) if len(names) == 1), [])
     notes = []
     if chosen and (others := [name for name in likely if name not in chosen]):
@@ -85,14 +88,24 @@ def target_note(chosen: Columns) -> Note:
 
 
 def holds_labels(name: str, cells: Cells) -> bool:
-    """Not SMILES, ids, names or a split, to judge by the column's name and its cells."""
+    """Not SMILES, ids, names, remarks or a split, to judge by the column's name and its cells."""
     words = [word for word in map(str, cells) if not is_missing(word)]
-    if not words or is_id(name, cells) or is_named_as_split(name) or is_split(cells):
+    if not words or _is_bookkeeping(name, cells) or is_named_as_split(name):
         return False
-    if is_smiles_name(name) or (is_named_as_id(name) and not all(map(is_number, words))):
+    is_text_by_name = is_named_as_id(name) or re.fullmatch(_REMARKS, name, re.IGNORECASE)
+    if is_smiles_name(name) or (is_text_by_name and not all(map(is_number, words))):
         return False
     text = {word for word in words if not is_number(word) and not re.match("[<>≤≥~]", word)}
     return len(text) <= max(2, len(words) / 2)
+
+
+def _is_bookkeeping(name: str, cells: Cells) -> bool:
+    is_counter = len(cells) > 2 and counts_rows(list(map(str, cells)))
+    return (
+        is_id(name, cells)
+        or is_split(cells)
+        or (is_counter and name.casefold() not in TARGET_NAMES)
+    )
 
 
 def is_id(name: str, cells: Cells) -> bool:
@@ -126,6 +139,10 @@ def is_smiles_name(name: str) -> bool:
 
 def is_named_as_id(name: str) -> bool:
     return re.fullmatch(_IDS, name, re.IGNORECASE) is not None
+
+
+def is_named_as_index(name: str) -> bool:
+    return is_unnamed(name) or re.fullmatch(_INDEX, name, re.IGNORECASE) is not None
 
 
 def is_named_as_split(name: str) -> bool:

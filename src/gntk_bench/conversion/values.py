@@ -13,7 +13,8 @@ from gntk_bench.notes import OPTION
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "?", "<na>"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_MINUS = "\N{MINUS SIGN}"
+_DOT_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+_MINUSES = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
 #: Thousands that cannot be taken for anything else. Each group is a separator.
 _THOUSANDS = re.compile(
     r"[+-]?[1-9]\d{0,2}(?:(,)\d{3}(?:(?:,\d{3})*\.\d+|(?:,\d{3})+)"
@@ -33,8 +34,12 @@ def is_number(word: str) -> bool:
     return _NUMBER.fullmatch(_plain(word)) is not None
 
 
+def with_plain_minus(text: str) -> str:
+    return text if text.isascii() else text.translate(_MINUSES)
+
+
 def _plain(word: str) -> str:
-    word = word.strip().replace(_MINUS, "-")
+    word = with_plain_minus(word.strip())
     grouped = _THOUSANDS.fullmatch(word)
     return word.replace(grouped[grouped.lastindex or 0], "") if grouped else word
 
@@ -42,6 +47,11 @@ def _plain(word: str) -> str:
 def counts_rows(words: Sequence[str]) -> bool:
     """Whether they count up from 0 or from 1."""
     return any(list(words) == [str(k + start) for k in range(len(words))] for start in (0, 1))
+
+
+def are_row_numbers(words: Sequence[str]) -> bool:
+    """`counts_rows`, in any order."""
+    return counts_rows(sorted(words, key=lambda word: (len(word), word)))
 
 
 def never_a_formula(cell: str) -> str:
@@ -64,11 +74,7 @@ def as_numbers(words: Sequence[str], where: Where, decimal: str = "auto") -> np.
             f"set {OPTION} to ',' if it is the decimal mark, or to '.' if it marks thousands",
             "dataset.decimal",
         )
-    for position, word in enumerate(words if decimal == "," else ()):
-        if "." in word:
-            raise InputError(
-                f"{where(position)}: {word} has a dot, and the decimal mark is a comma"
-            )
+    words = _without_thousands_dots(words, where, decimal)
     if decimal == "." and not grouped:
         wrong = next(p for p in commas if not _GROUPED.fullmatch(words[p]))
         raise InputError(f"{where(wrong)}: {words[wrong]} has a comma that cannot mark thousands")
@@ -77,6 +83,25 @@ def as_numbers(words: Sequence[str], where: Where, decimal: str = "auto") -> np.
         position = int(finite.argmin())
         raise InputError(f"{where(position)}: {words[position]!r:.40} is not a finite number")
     return numbers
+
+
+def _without_thousands_dots(words: list[str], where: Where, decimal: str) -> list[str]:
+    dots = [position for position, word in enumerate(words) if "." in word]
+    fraction = next((p for p in dots if not _DOT_GROUPED.fullmatch(words[p])), None)
+    if decimal == ",":
+        if fraction is not None:
+            cause = "has a dot, and the decimal mark is a comma"
+            raise InputError(f"{where(fraction)}: {words[fraction]} {cause}")
+        return [word.replace(".", "") for word in words]
+    # Whatever writes 1.5 as 1.500 would not write 7 as 7.
+    padded = [p for p in dots if words[p].endswith("0")] if fraction is None else []
+    if decimal == "auto" and padded and any(w.lstrip("+-0").isdecimal() for w in words):
+        raise InputError(
+            f"{where(padded[0])}: the dot in {words[padded[0]]} is ambiguous: "
+            f"set {OPTION} to '.' if it is the decimal mark, or to ',' if it marks thousands",
+            "dataset.decimal",
+        )
+    return words
 
 
 def as_labels(
@@ -89,7 +114,8 @@ def as_labels(
         return_inverse=True,
     )
     # A code such as 007, or one too long for a float to hold, is a name.
-    if not all(is_number(word) and not re.match(r"0\d|\d{16,}$", word) for word in words):
+    are_codes = all(map(str.isdecimal, words)) and any(re.match(r"0\d|\d{16}", w) for w in words)
+    if are_codes or not all(map(is_number, words)):
         return words[positions]
     numbers = as_numbers(words.tolist(), lambda position: where(first[position]), decimal)
     whole = (numbers % 1 == 0).all() and (np.abs(numbers) < 2**53).all()

@@ -57,9 +57,10 @@ class File:
 
     def text(self) -> str:
         """By its byte-order mark, or else UTF-8, or else Windows-1252; with plain newlines."""
-        decoded = UnicodeDammit(self.content(), user_encodings=["utf-8", "windows-1252"])
+        content = self.content() or b"\n"  # the library takes no bytes at all for a failure
+        decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
         if (text := decoded.unicode_markup) is None or "\0" in text:
-            raise InputError(f"{self.source} is not text: save it as UTF-8")
+            raise InputError(f"{self.source} is not text: save it as UTF-8, or mend its suffix")
         return re.sub("\r\n?", "\n", text)
 
 

@@ -6,8 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from unicodedata import normalize
 
-from gntk_bench.conversion.targets import is_id, is_named_as_id, is_smiles_name, is_unnamed
-from gntk_bench.conversion.values import counts_rows, find_name, is_missing, is_number
+from gntk_bench.conversion.targets import (
+    is_id,
+    is_named_as_id,
+    is_named_as_index,
+    is_smiles_name,
+    is_unnamed,
+)
+from gntk_bench.conversion.values import (
+    are_row_numbers,
+    counts_rows,
+    find_name,
+    is_missing,
+    is_number,
+)
 from gntk_bench.data.tables import Table
 from gntk_bench.errors import InputError
 from gntk_bench.notes import OPTION, Note
@@ -127,12 +139,15 @@ def _matches(
             cells = table.columns[name]
             alike = name.casefold() == key.name.casefold() and not is_unnamed(name)
             alike |= is_smiles_name(name) and is_smiles_name(key.name)
-            both_ids = is_id(key.name, key.cells) and is_id(name, cells)
+            both_ids = is_id(key.name, key.cells) and (is_id(name, cells) or name == "column 1")
             if not (alike or both_ids or key.name == FILE or on is not None):
                 continue
             match = _match(key, name, cells)
             shared = {key.cells[graph] for graph, rows in enumerate(match.rows) if rows}
             most = len(shared) > min(len(set(key.cells)), len(cells)) / 2
+            is_index = is_named_as_index(name) and table.has_header and are_row_numbers(cells)
+            if is_index and not alike and on is None and match.found < len(key.cells):
+                continue  # pandas' own numbers, which may be one off from the ids
             if (alike and shared) or (most and not all(map(is_number, cells))):
                 strong.append(match)
             elif most:

@@ -19,12 +19,14 @@ from gntk_bench.conversion.sets import (
     members_of,
     options_like,
     warn_of_unused,
+    with_lone_label,
 )
 from gntk_bench.conversion.stacking import stacked
 from gntk_bench.conversion.targets import named_targets
 from gntk_bench.data import graph_files, molecules, published, tables, tu
 from gntk_bench.data.files import File, one_file, open_files
-from gntk_bench.data.labels import read_labels
+from gntk_bench.data.joins import Joined
+from gntk_bench.data.labels import frame_labels, read_labels
 from gntk_bench.data.text import read_text
 from gntk_bench.errors import InputError, require_choice
 from gntk_bench.graphs import GIVEN_SPLIT, GraphSet
@@ -114,13 +116,15 @@ def _in_roles(parts: dict[str, RawGraphs], source: str) -> RawGraphs:
 
 
 def without_reading_labels(given: Iterable[Any], like: GraphSet | None = None) -> GraphSet:
-    """`as_graph_set`, for molecules too."""
+    """`as_graph_set`, for molecules too. Graphs to fit on, with no `like`, keep a lone label."""
     if isinstance(given, str | PathLike):
         raise InputError("expected several graphs or molecules: for a file, use load_graphs")
     members = given if isinstance(given, GraphSet | pd.DataFrame) else members_of(given)
     is_list = isinstance(members, list)
     if isinstance(members, GraphSet) or (is_list and not molecules.are_molecules(members)):
-        return as_graph_set(members, like)
+        graphs = as_graph_set(members, like)
+        is_read = isinstance(members, GraphSet) or isinstance(members[0], GraphSet)
+        return graphs if is_read or like is not None else with_lone_label(graphs)
     graphs = read_graphs(members, ReadOptions(**options_like(like), labels=False))
     warn_of_unused(graphs)
     return graphs
@@ -246,6 +250,8 @@ def _with_given_labels(raw: RawGraphs, options: ReadOptions, beside: File | None
         return raw
     if isinstance(given, str | PathLike):
         return _with_table(raw, beside or one_file(given), options)
+    if keyed := frame_labels(given, count, raw.columns, options):
+        return _with_joined(raw, *keyed, "the data frame")
     if np.ndim(given) == 2 and len(given) == count and np.shape(given)[1] > 1:
         columns = {str(name): list(cells.array) for name, cells in pd.DataFrame(given).items()}
         wanted = options.target
@@ -257,12 +263,18 @@ def _with_given_labels(raw: RawGraphs, options: ReadOptions, beside: File | None
 
 def _with_table(raw: RawGraphs, file: File, options: ReadOptions) -> RawGraphs:
     joined, chosen = read_labels(file, len(raw.sizes), raw.columns, options)
+    return _with_joined(raw, joined, chosen, file.path.name)
+
+
+def _with_joined(
+    raw: RawGraphs, joined: Joined, chosen: dict[str, list[str]], name: str
+) -> RawGraphs:
     table, absent = joined.table, set(joined.absent)
 
     def where(row: int) -> str:
         return raw.where(row) + ("" if row in absent else f", labelled in {table.where(row)}")
 
-    taken = Note("choice", f"the labels come from {file.path.name}, column {', '.join(chosen)}")
+    taken = Note("choice", f"the labels come from {name}, column {', '.join(chosen)}")
     return replace(
         raw,
         labels=chosen,

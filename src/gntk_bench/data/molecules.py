@@ -28,7 +28,7 @@ from gntk_bench.conversion.targets import choose_targets, is_smiles_name, target
 from gntk_bench.conversion.values import find_name, is_missing, is_number
 from gntk_bench.data.files import File
 from gntk_bench.data.sdf import read_records
-from gntk_bench.data.tables import TITLE_ROWS, Table, make_table, read_table
+from gntk_bench.data.tables import TITLE_ROWS, Table, cell_text, frame_table, make_table, read_table
 from gntk_bench.errors import InputError
 from gntk_bench.notes import OPTION, Note
 
@@ -64,7 +64,7 @@ def _smi_table(file: File, wanted: str | None) -> Table | None:
 
 
 def _smi_fields(rests: list[str]) -> list[list[str]]:
-    """Tabs part fields. Spaces, which names have too, part only the numbers at either end."""
+    """Tabs part fields. Spaces, which names have too, part only numbers or a class at an end."""
     if any("\t" in rest for rest in rests):
         return [[cell.strip() for cell in rest.split("\t")] for rest in rests]
     rows = [rest.split() for rest in rests]
@@ -74,7 +74,9 @@ def _smi_fields(rests: list[str]) -> list[list[str]]:
         return sum(is_number(cell) or is_missing(cell) for cell in cells) > len(rows) / 2
 
     if len({len(row) for row in rows}) == 1 and len({tuple(row[:-1]) for row in rows}) > 1:
-        return rows if any(map(numbers_at, range(len(rows[0])))) else [[rest] for rest in rests]
+        ends_in_a_class = 1 < len({row[-1] for row in rows}) <= len(rows) / 3
+        are_fields = ends_in_a_class or any(map(numbers_at, range(len(rows[0]))))
+        return rows if are_fields else [[rest] for rest in rests]
     if len({tuple(row[:-1]) for row in rows}) > 1 and numbers_at(-1):
         ends = [len(row) - any(map(is_number, row[-1:])) for row in rows]
         return [[" ".join(r[:k]), " ".join(r[k:])] for r, k in zip(rows, ends, strict=True)]
@@ -84,15 +86,10 @@ def _smi_fields(rests: list[str]) -> list[list[str]]:
 
 
 def read_frame(frame: pd.DataFrame, options: ReadOptions) -> RawGraphs:
-    """A column holds SMILES or RDKit molecules. Messages count the rows from 0, as `iloc` does."""
-    frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
-    names, source = [str(name).strip() for name in frame.columns], "the data frame"
-    if len(set(names)) < len(names):
-        raise InputError(f"{source} has two columns with one name: {', '.join(names)}")
-    cells = {name: list(frame.iloc[:, k].array) for k, name in enumerate(names)}
-    columns = {name: list(map(_as_text, column)) for name, column in cells.items()}
-    table = Table(source, list(range(len(frame))), columns, "row")
-    drawn = [name for name in names if any(map(_is_rdkits, cells[name]))]
+    """A column holds SMILES or RDKit molecules."""
+    table = frame_table(frame, "the data frame", _as_text)
+    columns, names = table.columns, list(table.columns)
+    drawn = [str(name).strip() for name, cells in frame.items() if any(map(_is_rdkits, cells))]
     unnamed = [] if options.smiles else drawn or (names if len(names) == 1 else [])
     column = _only(_named_smiles(names, options.smiles) or unnamed, table, options.smiles)
     # A second form of the same molecules is no candidate for the target.
@@ -120,7 +117,7 @@ def _as_text(cell: Any) -> str:
     """Through its SMILES, a molecule gets the hydrogens and aromaticity that any other has."""
     if _is_rdkits(cell):
         return rdkit()[0].MolToSmiles(cell, canonical=False)
-    return "" if pd.isna(cell) is True else str(cell).strip()
+    return cell_text(cell)
 
 
 def _named_smiles(names: Sequence[str], wanted: str | None) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.targets import is_id, is_named_as_split, role_of
-from gntk_bench.conversion.values import find_name, is_missing
+from gntk_bench.conversion.values import find_name, is_missing, with_plain_minus
 from gntk_bench.data.files import one_file
 from gntk_bench.data.labels import read_beside
 from gntk_bench.errors import InputError
@@ -64,7 +64,7 @@ def _from_file(graphs: GraphSet, path: str, usual: tuple[str, ...], reading: Rea
     name = next((names[0] for names in ways if len(names) == 1), None)
     if name is None:
         names = ", ".join(joined.table.columns)
-        raise InputError(f"{file.source} has the columns {names}: call one {usual[0]}")
+        raise InputError(f"{file.source} has the columns {names}: keep one, or call one {usual[0]}")
     named = joined.table.has_header
     return Column(name if named else file.path.stem, np.array(columns[name])[rows], joined.notes)
 
@@ -81,7 +81,8 @@ def read_partitions(
             expected = 'a list of folds such as {"train": [0, 1], "test": [2]}'
             raise InputError(f"{name} must be {expected} ({error!r})") from None
     column = column_for(graphs, name, "protocol.file", reading)
-    values = np.array([re.sub(r"^(-?\d+)\.0+$", r"\1", v.lower()) for v in column.values.tolist()])
+    words = (with_plain_minus(value.lower()) for value in column.values.tolist())
+    values = np.array([re.sub(r"^(-?\d+)\.0+$", r"\1", word) for word in words])
     if (tested := _tested_by_flag(values, column.name, name)) is not None:
         return [{"train": np.flatnonzero(~tested), "test": np.flatnonzero(tested)}], column.notes
     roles = {value: role_of(value) for value in set(values.tolist())}
@@ -107,7 +108,8 @@ def _tested_by_flag(values: np.ndarray, column: str, source: str) -> np.ndarray 
     roles = {role_of(word) for word in [*words, "".join(words)]} - {None}
     if yes and len(roles) == 1 and not {"not", "non", "fold"} & set(words):
         return (values == yes) != (roles == {"train"})
-    if yes in (None, "1"):  # 0 and 1 may well number two folds
+    # 0 and 1 may well number two folds, unless the name asks a question.
+    if yes is None or (yes == "1" and not re.match("[Ii]s([ _.-]|[A-Z])", column)):
         return None
     raise InputError(
         f"{source}, which protocol.file names, is a flag that does not say which graphs to test: "

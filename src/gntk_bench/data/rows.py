@@ -130,8 +130,7 @@ def parquet_rows(file: File) -> tuple[list[str], list[Row]]:
         columns = [_parquet_cells(column) for column in table.columns]
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{file.source} is not valid Parquet: {error}") from None
-    names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
-    return names, _tidy(enumerate(map(list, zip(*columns, strict=True)), start=1))
+    return table.column_names, _tidy(enumerate(map(list, zip(*columns, strict=True)), start=1))
 
 
 def _repeated_bytes(part: Any) -> int:

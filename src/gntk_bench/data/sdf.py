@@ -7,7 +7,7 @@ from typing import Any
 
 from gntk_bench.conversion.atoms import rdkit
 
-_FIELD = re.compile(r"^>[^<\n]*<(.*)>[^>\n]*$", re.MULTILINE)
+_FIELD = re.compile(r"^ *>[^<\n]*<(.*)>[^>\n]*$", re.MULTILINE)
 _END = re.compile(r"^M +END.*\n?", re.MULTILINE)
 _COUNTS = re.compile(r"[ \d]{6}.*V[23]000\s*")
 
@@ -25,7 +25,7 @@ class Record:
 def read_records(text: str) -> Iterator[Record]:
     chem, _quiet = rdkit()
     line = 1
-    for record in re.split(r"^\$\$\$\$.*\n?", text, flags=re.MULTILINE):
+    for record in re.split(r"^ *\$\$\$\$.*\n?", text, flags=re.MULTILINE):
         if record.strip():
             structure, *rest = _END.split(record)
             lines = _standard_lines(structure)
@@ -44,5 +44,5 @@ def _standard_lines(structure: str) -> list[str]:
 
 def _fields(text: str) -> dict[str, str]:
     _, *parts = _FIELD.split(text)
-    values = (re.split(r"\n[ \t]*\n", part.rstrip())[0].strip() for part in parts[1::2])
+    values = (re.split(r"\n[ \t]*\n", part.strip())[0].strip() for part in parts[1::2])
     return {name: value for name, value in zip(parts[::2], values, strict=True) if name}

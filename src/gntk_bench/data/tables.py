@@ -4,9 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
 
 from gntk_bench.conversion.options import ReadOptions
-from gntk_bench.conversion.values import counts_rows, is_missing, is_number
+from gntk_bench.conversion.values import are_row_numbers, counts_rows, is_missing, is_number
 from gntk_bench.data.files import File
 from gntk_bench.data.rows import PARQUET, WORKBOOKS, Row, parquet_rows, sheet_rows, text_rows
 from gntk_bench.errors import InputError
@@ -80,10 +83,29 @@ def read_table(
     return _below_title(file.source, rows, is_header, is_value)
 
 
+def cell_text(cell: Any) -> str:
+    return "" if pd.isna(cell) is True else str(cell).strip()
+
+
+def frame_table(
+    frame: pd.DataFrame, source: str, as_text: Callable[[Any], str] = cell_text
+) -> Table:
+    """An index with a name is a column. Messages count the rows from 0, as `iloc` does."""
+    frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
+    names = [str(name).strip() for name in frame.columns]
+    if len(set(names)) < len(names):
+        raise InputError(f"{source} has two columns with one name: {', '.join(names)}")
+    columns = {name: list(map(as_text, frame.iloc[:, k].array)) for k, name in enumerate(names)}
+    return Table(source, list(range(len(frame))), columns, "row")
+
+
 def make_table(source: str, names: Sequence[str] | None, rows: list[Row]) -> Table:
     has_header = names is not None
     if names is None:
         names = [""] * max((len(cells) for _, cells in rows), default=0)
+    elif rows and all(len(cells) == len(names) + 1 for _, cells in rows):
+        is_numbered = counts_rows([cells[0] for _, cells in rows])
+        names = ["", *names] if is_numbered else names  # R writes no name over its row numbers
     for line, cells in rows:
         if len(cells) > len(names):
             raise InputError(
@@ -140,7 +162,7 @@ def _without_parts_of_values(
     lines = [cells[0] for _, cells in samples["\t"] if re.search(r"\d ?,", cells[0])]
     decimals = bool(lines) and all(re.fullmatch(r"\W?\d+,\d+(e.?\d+)?", x, re.I) for x in lines)
     firsts = [cells[0] for _, cells in samples[","]]
-    numbers_rows = len(split) == len(firsts) > 1 and counts_rows(firsts) and decimal != ","
+    numbers_rows = len(split) == len(firsts) > 1 and are_row_numbers(firsts) and decimal != ","
     has_names = bool(split) and not any(map(is_value, split[0]))
     unsplit = {","} if decimals and not (has_names or numbers_rows or decimal == ".") else set()
     if samples[" "] and not is_value(samples[" "][-1][1][0]):

@@ -13,7 +13,7 @@ from gntk_bench.conversion.features import Nodes
 from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import RawGraphs
 from gntk_bench.conversion.targets import numbered_targets
-from gntk_bench.conversion.values import as_labels
+from gntk_bench.conversion.values import as_labels, with_plain_minus
 from gntk_bench.data.files import File
 from gntk_bench.data.labels import read_labels
 from gntk_bench.data.tables import read_table
@@ -129,7 +129,7 @@ def _edges(file: File, graph: np.ndarray) -> np.ndarray:
 
 def _frame(file: File, words: bool = False, decimal: str | None = None) -> pd.DataFrame:
     """The file's finite numbers or its words, indexed by line from 0. Fractions need `decimal`."""
-    text = file.text()
+    text = with_plain_minus(file.text())
     if decimal == "," or re.search(r"[^\s,][ ]*[;\t][ ]*[^\s;]", text):  # then no comma delimits
         text = text.replace(",", ".")
     elif decimal == "auto" and "," in text and not re.search(r"\.|,\D|,\d+,", text):

@@ -74,7 +74,10 @@ class SavedModel:
                 columns, notes = columns | more, [*notes, *remarks]
             found |= {(f"{name}_{key}" if name else key): cells for key, cells in columns.items()}
         if self.training is None:
-            text = "an earlier release saved this model, so it gives no probabilities, intervals or in_training"
+            text = (
+                "an earlier release saved this model, "
+                "so it gives no probabilities, intervals or in_training"
+            )
             notes.append(Note("caveat", text))
             return Prediction(_beside_the_input(graphs, found), notes)
         if not all(self.calibrations):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from gntk_bench.saved.prediction import SavedModel
 
-_READING_FLAGS = ("smiles", "decimal", "skip_invalid")
+_READING_FLAGS = ("smiles", "decimal", "skip_invalid", "sheet", "quotes")
 
 
 def main(arguments: list[str]) -> None:
@@ -29,6 +29,13 @@ def main(arguments: list[str]) -> None:
     )
     parser.add_argument("--smiles", metavar="COLUMN", help="the column that holds SMILES")
     parser.add_argument("--decimal", default="auto", help=". or , where 1,234 could be either")
+    parser.add_argument("--sheet", help="the sheet of a workbook")
+    parser.add_argument(
+        "--quotes",
+        type=lambda word: {"true": True, "false": False}.get(word.lower(), word),
+        default="auto",
+        help="false if quotation marks are ordinary characters",
+    )
     parser.add_argument("--skip-invalid", action="store_true", help="give bad rows no prediction")
     parser.add_argument("--uri", help="the MLflow store of a runs:/ model")
     parser.add_argument(
