@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from gntk_bench.examples import Examples
 from gntk_bench.graphs import GraphSet
 
 
@@ -24,7 +25,9 @@ def fingerprint(*parts: object) -> str:
     """A hash of graphs (without labels), arrays, sparse matrices and JSON values."""
     digest = hashlib.sha256()
     for part in parts:
-        if isinstance(part, GraphSet):
+        if isinstance(part, Examples):
+            part = fingerprint(part.whole, part.nodes, part.directed)
+        elif isinstance(part, GraphSet):
             masks = (part.edge_types or {}).values()
             part = fingerprint(part.offsets, part.features, part.adjacency, *masks)
         elif isinstance(part, csr_array):

@@ -58,6 +58,7 @@ class GraphSet:
         columns: text that came with each graph, such as its file's name or its table's cells.
         smiles: `[graphs]`, if they are molecules. Its atoms are in the order of the nodes.
         targets: the names of the columns of `labels`, if there are several.
+        level: what an example is. Anything but a `graph` makes these `Examples`.
     """
 
     features: csr_array
@@ -70,6 +71,7 @@ class GraphSet:
     origin: Origin = field(default_factory=Origin)
     smiles: np.ndarray | None = None
     targets: tuple[str, ...] | None = None
+    level: str = field(default="graph", init=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -105,6 +107,25 @@ class GraphSet:
     @property
     def sizes(self) -> np.ndarray:
         return np.diff(self.offsets)
+
+    @property
+    def noun(self) -> str:
+        """What the examples are called."""
+        return "graphs"
+
+    @property
+    def are_pairs(self) -> bool:
+        return False
+
+    @property
+    def whole(self) -> "GraphSet":
+        """The graphs that the examples lie in."""
+        return self
+
+    @property
+    def present(self) -> np.ndarray:
+        """The examples whose inputs may shape a model: all, but for the future of a series."""
+        return np.arange(len(self))
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -109,7 +109,7 @@ def propagation_matrix(rule: str | Rule, graphs: GraphSet, self_weight: float) -
     if getattr(rule, "func", rule) is pagerank:
         return rule(graphs, self_weight)
     # A user's rule may depend on its whole graph (its size, say), so it sees one at a time.
-    blocks = [_checked(rule, graph, self_weight) for graph in graphs.without_labels()]
+    blocks = [_checked(rule, graph, self_weight) for graph in graphs.whole.without_labels()]
     return sparse.block_diag(blocks, format="csr")
 
 

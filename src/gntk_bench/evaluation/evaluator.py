@@ -35,6 +35,7 @@ class Evaluator:
         groups: every graph's, if the splits must keep groups whole.
         found: what is known so far, which may come from a checkpoint.
         progress: show progress bars.
+        spares_validation: no model is fitted on a given validation set, as is usual on one graph.
     """
 
     learner: Learner
@@ -46,6 +47,7 @@ class Evaluator:
     checkpoint: Checkpoint | None = None
     found: Tally = field(default_factory=Tally)
     progress: bool = False
+    spares_validation: bool = False
 
     @property
     def state(self) -> State:
@@ -58,6 +60,8 @@ class Evaluator:
     def problem(self, fold: Fold, *place: int) -> Problem:
         """The seed follows the split's place, so that no fold depends on what ran before it."""
         seed = int(np.random.SeedSequence([self.seed, len(place), *place]).generate_state(1)[0])
+        if self.spares_validation and fold.validation is not None and not self.learner.validates:
+            fold = Fold(np.setdiff1d(fold.train, fold.validation), fold.test)
         groups = None if self.groups is None else self.groups[fold.train]
         return Problem(
             fold.train, self.targets[fold.train], fold.test, seed, groups, fold.validation

@@ -31,6 +31,11 @@ class Learner(ABC):
     families: Sequence[dict[str, Any]]
 
     @property
+    def validates(self) -> bool:
+        """Whether it holds a problem's `validation` examples out itself, to know when to stop."""
+        return False
+
+    @property
     def only_candidate(self) -> Candidate | None:
         """If there is nothing for a protocol to choose, so that it can go straight to `fit`."""
         return None
@@ -93,6 +98,7 @@ class Method(ABC):
         saveable: whether `Fitted.export` gives a model.
         reads_smiles: whether it reads more of a molecule than its graph.
         has_heads: whether it learns several targets together. If not, it gets one at a time.
+        levels: what its examples may be.
     """
 
     device: torch.device
@@ -100,6 +106,7 @@ class Method(ABC):
     saveable: bool = True
     reads_smiles: bool = False
     has_heads: bool = False
+    levels: tuple[str, ...] = ("graph",)
 
     @abstractmethod
     def prepare(self, graphs: GraphSet, task: Task, log: RunLog) -> Learner:

@@ -1,6 +1,7 @@
 """The Graph Neural Tangent Kernel."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.sparse import csr_array
 
 from gntk_bench.architecture import Architecture
 from gntk_bench.conversion.sets import Graphs, as_graph_set, as_graph_sets, members_of
+from gntk_bench.examples import Examples
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.backends.base import Backend
@@ -17,12 +19,15 @@ from gntk_bench.kernels.engine import tiling
 from gntk_bench.kernels.engine.passes import Pass, run_pass
 from gntk_bench.kernels.gram import Gram
 from gntk_bench.kernels.kernel import NodeKernel
+from gntk_bench.kernels.pairs import Pairs, pair_kernel
 from gntk_bench.readout import readout_of
+
+_PAIRS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
 class GNTK(NodeKernel):
-    """Du et al. (2019), section 3.2.
+    """Du et al. (2019), section 3.2, between graphs, nodes or pairs of nodes.
 
     Attributes:
         tangent: False reads out Sigma in place of Theta, which gives the NNGP kernel.
@@ -44,13 +49,46 @@ class GNTK(NodeKernel):
     ) -> np.ndarray:
         return self._pass([graphs, others], [down, across]).full().cpu().numpy()
 
+    def between(self, graphs: GraphSet, others: GraphSet) -> np.ndarray:
+        if not (graphs.are_pairs and isinstance(graphs, Examples) and isinstance(others, Examples)):
+            return super().between(graphs, others)
+        (down, rows), (across, cols) = graphs.ends(), others.ends()
+        sigma = self.covariance.between(down, across)
+        theta = self.between(down, across) if self.tangent else None
+        sides = Pairs(rows, self._within(graphs)), Pairs(cols, self._within(others))
+        return pair_kernel(sigma, theta, *sides)
+
     def gram(self, graphs: GraphSet) -> Gram:
-        return self._square(graphs, "graph")
+        if not (graphs.are_pairs and isinstance(graphs, Examples)):
+            return self._square(graphs)
+        ends, _ = graphs.ends()
+        return self.gram_of_pairs(graphs, lambda kernel: kernel.gram(ends))
+
+    def gram_of_pairs(self, pairs: Examples, gram_of_ends: Callable[["GNTK"], Gram]) -> Gram:
+        sigma, (_, places) = gram_of_ends(self.covariance).full(), pairs.ends()
+        theta = gram_of_ends(self).full() if self.tangent else None
+        side = Pairs(places, None if pairs.directed else sigma[*places.T])
+        return Gram(pair_kernel(sigma, theta, side, side), np.arange(len(pairs)))
 
     def node_gram(self, graphs: GraphSet) -> Gram:
         return self._square(graphs, "node")
 
-    def _square(self, graphs: GraphSet, level: str) -> Gram:
+    @property
+    def covariance(self) -> "GNTK":
+        return replace(self, tangent=False)
+
+    def _within(self, pairs: Examples) -> np.ndarray | None:
+        """Sigma between each pair's own ends, where the kernel reads that."""
+        if pairs.directed:
+            return None
+        found = []
+        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+            ends, places = pairs[start : start + _PAIRS_AT_ONCE].ends()
+            gram = self.covariance.gram(ends)
+            found.append(gram.values[*gram.positions[places].T])
+        return np.concatenate(found)
+
+    def _square(self, graphs: GraphSet, level: str | None = None) -> Gram:
         found = self._pass([graphs], [readout_of(graphs, self.arch, level)])
         return Gram.compact(found.values[0].cpu().numpy(), found.positions[0][-1])
 

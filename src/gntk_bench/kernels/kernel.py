@@ -17,7 +17,8 @@ from gntk_bench.notes import Note
 # Raised when a correction changes any kernel or score, so that stored ones are not reused.
 FORMULA_VERSION = 1
 
-_DIAGONAL_BLOCK = 64
+_DIAGONAL_GRAPHS = 64
+_DIAGONAL_NODES = 2048  # each block sets up all of their graph
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class Kernel(ABC):
 
     def diagonal(self, graphs: GraphSet) -> np.ndarray:
         """`[graphs]`: each graph's kernel with itself, from small blocks along the diagonal."""
-        starts = range(0, len(graphs), _DIAGONAL_BLOCK)
-        blocks = (graphs[start : start + _DIAGONAL_BLOCK] for start in starts)
+        size = _DIAGONAL_GRAPHS if graphs.level == "graph" else _DIAGONAL_NODES
+        blocks = (graphs[start : start + size] for start in range(0, len(graphs), size))
         return np.concatenate([self.gram(block).full().diagonal() for block in blocks])
 
     def gram(self, graphs: GraphSet) -> Gram:

@@ -17,7 +17,8 @@ from gntk_bench.kernels.vectors import distances
 from gntk_bench.kernels.wrappers import Wrapper
 from gntk_bench.sparse import inverse
 
-_GRAPHS_AT_ONCE = 4096
+_AT_ONCE = 4096
+_MOST_PARTS = 16  # each sets up the landmarks again, and all of the graph that nodes lie in
 _NEGLIGIBLE = 1e-10  # of a point's own variance, if the points before it explain the rest
 
 
@@ -27,7 +28,8 @@ class Landmarks(Wrapper):
 
     The points are the nodes of `count` graphs, drawn by `seed`. They do far better than those
     graphs would whole, at the same cost. A kernel that is no sum over nodes takes whole graphs, as
-    many as those have nodes. With every graph drawn, this is `kernel` itself.
+    many as those have nodes. Where the examples are nodes or pairs, the points are `count` of
+    them. With every example drawn, this is `kernel` itself.
 
     Attributes:
         graphs, points: once fitted, the drawn graphs, and which of them or their nodes are in use.
@@ -45,15 +47,16 @@ class Landmarks(Wrapper):
 
     @staticmethod
     def first_drawn(graphs: GraphSet, count: int, seed: int) -> np.ndarray:
-        return np.sort(np.random.default_rng(seed).permutation(len(graphs))[:count])
+        return np.sort(np.random.default_rng(seed).permutation(graphs.present)[:count])
 
     def fit(self, graphs: GraphSet) -> Self:
         which = self.first_drawn(graphs, self.count, self.seed)
-        if not self._has_nodes:
+        pools = self._pools(graphs)
+        if graphs.level == "graph" and not pools:
             which = self.first_drawn(graphs, graphs.sizes[which].sum(), self.seed)
         drawn = graphs[which].without_labels()
         kernel = self.kernel.fit(drawn)
-        gram = kernel.node_gram(drawn) if isinstance(kernel, NodeKernel) else kernel.gram(drawn)
+        gram = kernel.node_gram(drawn) if pools and isinstance(kernel, NodeKernel) else kernel.gram(drawn)
         # With a unit diagonal, one threshold suits points of any size.
         lengths = np.sqrt(gram.diagonal.clip(min=0))
         unit = gram.values * inverse(lengths)[:, None] * inverse(lengths)
@@ -72,14 +75,15 @@ class Landmarks(Wrapper):
     def embed(self, graphs: GraphSet) -> np.ndarray:
         """`[graphs, points]` features, whose inner products are this kernel."""
         features = np.empty((len(graphs), len(self._fitted[1])))
-        for start in range(0, len(graphs), _GRAPHS_AT_ONCE):
-            part = slice(start, start + _GRAPHS_AT_ONCE)
+        size = max(_AT_ONCE, len(graphs) // _MOST_PARTS)
+        for start in range(0, len(graphs), size):
+            part = slice(start, start + size)
             features[part] = self._features(graphs[part], by_node=False)
         return features
 
     def embed_nodes(self, graphs: GraphSet) -> np.ndarray | None:
         """`[nodes, points]`, which add up to each graph's features; None if it is no such sum."""
-        return self._features(graphs, by_node=True) if self._has_nodes else None
+        return self._features(graphs, by_node=True) if self._pools(graphs) else None
 
     def between(self, graphs: GraphSet, others: GraphSet) -> np.ndarray:
         return self.embed(graphs) @ self.embed(others).T
@@ -99,9 +103,8 @@ class Landmarks(Wrapper):
         fitted = self.fit(graphs) if self.graphs is None else self
         return Embedding(fitted.embed(graphs), fitted)
 
-    @property
-    def _has_nodes(self) -> bool:
-        return isinstance(self.kernel, NodeKernel)
+    def _pools(self, graphs: GraphSet) -> bool:
+        return isinstance(self.kernel, NodeKernel) and graphs.level == "graph"
 
     @property
     def _fitted(self) -> tuple[GraphSet, np.ndarray, np.ndarray]:
@@ -112,7 +115,7 @@ class Landmarks(Wrapper):
     def _features(self, graphs: GraphSet, *, by_node: bool) -> np.ndarray:
         drawn, points, factor = self._fitted
         graphs, drawn = align(graphs, drawn)
-        if isinstance(self.kernel, NodeKernel):
+        if self._pools(graphs) and isinstance(self.kernel, NodeKernel):
             rows = self.kernel.node_readout(graphs) if by_node else self.kernel.readout(graphs)
             nodes = eye_array(drawn.offsets[-1], format="csr")[points]
             cross = self.kernel.pooled(graphs, drawn, rows, nodes)

@@ -25,17 +25,17 @@ class Embeddings:
     def __init__(self, count: int, seed: int, graphs: GraphSet, log: RunLog) -> None:
         self._count, self._seed, self._log = count, seed, log
         drawn = Landmarks.first_drawn(graphs, count, seed)
-        points, cpu = int(graphs.sizes[drawn].sum()), torch.device("cpu")
+        points, cpu, which = len(drawn), torch.device("cpu"), f"landmark {graphs.noun}"
+        if graphs.level == "graph":
+            points = int(graphs.sizes[drawn].sum())
+            which += f"' {points:,} nodes"
         features = 8 * len(graphs) * points
-        what = f"the features of {len(graphs):,} graphs on {points:,} landmark nodes"
+        what = f"the features of {len(graphs):,} {graphs.noun} on {points:,} landmark points"
         require_memory(features + 8 * _SQUARE_COPIES * points**2, cpu, what, "lower landmarks")
         kept = min(_KEPT_BYTES, free_memory(cpu) // 4) // features
         self.of = lru_cache(maxsize=max(1, kept))(self._compute)
         if len(drawn) < len(graphs):
-            text = (
-                f"the kernel is approximate, from {len(drawn):,} landmark graphs' {points:,} nodes"
-            )
-            log.note(Note("caveat", text))
+            log.note(Note("caveat", f"the kernel is approximate, from {len(drawn):,} {which}"))
 
     def around(self, kernel: Kernel) -> Landmarks:
         return Landmarks(kernel, self._count, self._seed)

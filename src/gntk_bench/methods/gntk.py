@@ -6,6 +6,7 @@ from dataclasses import replace
 from gntk_bench.errors import ImpossibleError
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.tasks import Task
+from gntk_bench.examples import LEVELS
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends.base import Backend
 from gntk_bench.kernels.cache import KernelCache
@@ -22,13 +23,14 @@ from gntk_bench.methods.search import Search
 from gntk_bench.notes import OPTION, Note
 
 _RIDGE_STANDS_IN = (
-    "ridge was used, since an SVM's time on so many graphs is not linear in them: "
+    "ridge was used, since an SVM's time on so many examples is not linear in them: "
     f"set {OPTION} to choose its penalties"
 )
 
 
 class GNTKMethod(KernelMethod):
     tangent = True
+    levels = tuple(LEVELS)
 
     def __init__(
         self,
@@ -68,6 +70,8 @@ class GNTKMethod(KernelMethod):
     def prepare_shard(self, graphs: GraphSet, index: int, count: int) -> bool:
         if self._landmarks is not None:
             raise ImpossibleError("only the exact kernel has shards: set landmarks=null")
+        if graphs.are_pairs:
+            raise ImpossibleError("a kernel on pairs has no shards: set shard.count=1")
         self._require_room(graphs)
         return self._passes.compute_shard(graphs, Shard(index, count))
 
@@ -79,4 +83,5 @@ class GNTKMethod(KernelMethod):
 
     def _require_room(self, graphs: GraphSet) -> None:
         rounds = max(kernel.arch.blocks for kernel in self._kernels)
-        require_room_for_matrices(graphs, self._passes.matrices, has_landmarks=True, rounds=rounds)
+        matrices = 1 if graphs.are_pairs else self._passes.matrices
+        require_room_for_matrices(graphs, matrices, has_landmarks=True, rounds=rounds)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gntk_bench.errors import InputError
 from gntk_bench.evaluation.log import RunLog
+from gntk_bench.examples import Examples
 from gntk_bench.fingerprints import fingerprint
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.cache import KernelCache
@@ -35,6 +36,8 @@ class GNTKPasses:
         return sum(kernel.arch.blocks + 1 for kernel in self._passes)
 
     def compute(self, graphs: GraphSet, log: RunLog) -> Callable[[GNTK], Gram]:
+        if graphs.are_pairs and isinstance(graphs, Examples):
+            return self._of_pairs(graphs, log)
         with log.stage("compile"):
             warm_up(self._passes[0].backend, self._passes[0].arch)
         with log.stage("kernel"):
@@ -71,6 +74,16 @@ class GNTKPasses:
         # Other shards may have finished those since, and seen this one still at work.
         return do_my_part(last) and all(map(do_my_part, unfinished))
 
+    def _of_pairs(self, pairs: Examples, log: RunLog) -> Callable[[GNTK], Gram]:
+        kernels = [*self._passes, *(kernel.covariance for kernel in self._passes)]
+        of_ends = GNTKPasses(kernels, self._cache, self._progress).compute(pairs.ends()[0], log)
+
+        def gram_of(kernel: GNTK) -> Gram:
+            with log.stage("kernel"):
+                return kernel.gram_of_pairs(pairs, of_ends)
+
+        return gram_of
+
     def _each_depth(self, graphs: GraphSet, kernel: GNTK, log: RunLog) -> Grams:
         key, blocks = _key(graphs, kernel) if self._cache else "", kernel.arch.blocks
         tiles = OptionalTileLog(self._cache.tiles(key, blocks)) if self._cache else None
@@ -100,6 +113,7 @@ def _key(graphs: GraphSet, kernel: GNTK) -> str:
     arch, backend, kind = kernel.arch, kernel.backend, "gntk" if kernel.tangent else "nngp"
     how = [kind, FORMULA_VERSION, backend.name, backend.device.type, str(backend.dtype)]
     inputs = [graphs.offsets, graphs.features, *arch.propagation(graphs)]
+    inputs += [graphs.nodes] if isinstance(graphs, Examples) else []
     leak = [float(arch.negative_slope)] if arch.negative_slope else []  # stored keys have none
     return fingerprint(*how, *inputs, arch.mlp_layers, float(arch.bias_std), arch.pool, *leak)
 

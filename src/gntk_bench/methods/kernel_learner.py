@@ -33,6 +33,7 @@ _MOST_ROWS_FOR_BOUND = 6000  # it takes an eigendecomposition
 _SCREENED_VALUES = 7
 _PROMISING = 10.5  # a value within this factor of ridge's best is worth a try
 _SCREENING_FOLDS = 3
+_LEAST_TRAINED = 0.55  # of the examples
 _CLOSED_FORM_COPIES = FACTOR_COPIES + 3  # with the eigenvectors, and two at work
 _libraries = cache(ThreadpoolController)  # finding them takes milliseconds
 
@@ -81,7 +82,7 @@ class KernelLearner(Learner):
         def steps(problem: Problem) -> range:
             return problem.steps or range(len(grid))
 
-        if isinstance(self.classifier, Ridge) and self._has_closed_form(family):
+        if isinstance(self.classifier, Ridge) and self._has_closed_form(family, problems):
             used = sorted(set().union(*map(steps, problems)))
             closed = ClosedForm(self._scaled(family), self.task)
             scores = closed.on_test(problems, [grid[k] for k in used])
@@ -116,7 +117,7 @@ class KernelLearner(Learner):
         None comes from a fit that saw that graph, or its group. Each graph is left out alone
         where the closed form allows; otherwise there are `folds`.
         """
-        if all(p.groups is None for p in problems) and self._has_closed_form(family):
+        if all(p.groups is None for p in problems) and self._has_closed_form(family, problems):
             return ClosedForm(self._scaled(family), self.task).left_out(problems, penalties)
         parts = [problem.split(self.task, folds) for problem in problems]
         ridge = replace(self, classifier=Ridge.at(penalties))
@@ -136,7 +137,9 @@ class KernelLearner(Learner):
         return self.classifier.edges(candidate.step[self.classifier.parameter])
 
     def bound(self, family: int, labels: np.ndarray, log: RunLog) -> Bound | None:
-        if self.on_features or isinstance(gram := self.gram_of(family), Embedding):
+        if self.on_features or self.graphs.level != "graph":
+            return None
+        if isinstance(gram := self.gram_of(family), Embedding):
             return None
         if len(gram.values) > _MOST_ROWS_FOR_BOUND:
             text = f"Theorem 4.1's term is left out beyond {_MOST_ROWS_FOR_BOUND} rows"
@@ -144,9 +147,13 @@ class KernelLearner(Learner):
             return None
         return Bound.of(self._scaled(family).whole(), gram.positions, labels)
 
-    def _has_closed_form(self, family: int) -> bool:
-        """Balanced weights depend on each problem's labels, so no factorisation is shared."""
-        if self.on_features or self.task.balanced:
+    def _has_closed_form(self, family: int, problems: Sequence[Problem]) -> bool:
+        """Balanced weights depend on each problem's labels, so no factorisation is shared.
+
+        Nor does it pay where most examples are only ever tested, as on Cora.
+        """
+        are_few = all(len(p.train) < _LEAST_TRAINED * len(self.graphs) for p in problems)
+        if self.on_features or self.task.balanced or (are_few and self.graphs.level != "graph"):
             return False
         return _CLOSED_FORM_COPIES * self.gram_of(family).values.nbytes < free_memory(self.device)
 

@@ -18,13 +18,14 @@ def require_room_for_matrices(
 ) -> None:
     """With `rounds`, graphs that so many rounds of WL leave together need only one row."""
     cpu, rows, pair = torch.device("cpu"), len(graphs), 8 * (matrices + _WORKING_COPIES)
-    if rounds is not None and pair * rows**2 > free_memory(cpu):
+    if rounds is not None and graphs.level == "graph" and pair * rows**2 > free_memory(cpu):
         colours = next(islice(weisfeiler_lehman(graphs), rounds, None))
         rows = len(np.unique(graph_colours(colours, graphs.offsets)))
     methods = "" if has_landmarks else "method=gntk "
+    count = 100 if graphs.level == "graph" else 1000
     require_memory(
         pair * rows**2,
         cpu,
-        f"the exact kernel of {rows:,} distinct graphs",
-        f"approximate it with {methods}landmarks=100, or use fewer graphs with subsample",
+        f"the exact kernel of {rows:,} distinct {graphs.noun}",
+        f"approximate it with {methods}landmarks={count}, or use fewer with subsample",
     )

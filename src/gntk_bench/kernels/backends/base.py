@@ -36,6 +36,7 @@ class Backend(ABC):
 
     name: ClassVar[str]
     most_pieces: ClassVar[int] = 128  # in one panel
+    by_class: ClassVar[bool] = True  # whether it can pool more than that, as nodes want
     device: torch.device
     dtype: torch.dtype
     budget: int

@@ -57,6 +57,7 @@ class NumbaBackend(Backend):
         recursion = Recursion(
             rules, rows.mlp_layers, rows.relu_share, LANES * rows.tangent, _fit(rows, cols, dtype)
         )
+        pieces = max(np.diff(side.first_piece).max() for side in (rows, cols))
 
         def pool(tile: Tile) -> torch.Tensor:
             height, width = rows.capacities[tile.rows.start], cols.capacities[tile.cols.start]
@@ -64,7 +65,7 @@ class NumbaBackend(Backend):
                 halves=_aligned(2 * rules * height * width * 2, dtype),
                 strip=_aligned(max(height, width) * ROW, dtype),
                 inputs=_aligned(features * LANES, dtype),
-                partial=_aligned(self.most_pieces * max(height, width), dtype),
+                partial=_aligned(-(-pieces // LANES) * LANES * max(height, width), dtype),
             )
             scratch.inputs[:] = scratch.partial[:] = 0
             shape = len(rows.blocks), len(rows.pieces(tile.rows)), len(cols.pieces(tile.cols))

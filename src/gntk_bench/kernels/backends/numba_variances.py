@@ -53,7 +53,7 @@ def later_variances(pieces: Pieces, arch: Architecture, workers: int) -> np.ndar
         scratch = _Scratch(*np.zeros((3, side * side)), *np.zeros((2, side)), dense)
         recurse_pieces(offsets, inputs, rules, layers, scratch, found)
 
-    count = len(pieces.example)
+    count = len(pieces.sizes)
     parts = share_out(count, 1 if workers == 1 else min(count, _PARTS_PER_WORKER * workers))
     list(map_in_threads(recurse, parts, workers))
     return found

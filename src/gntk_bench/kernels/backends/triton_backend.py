@@ -42,6 +42,7 @@ def shared_memory(device: torch.device) -> float:
 class TritonBackend(Backend):
     name = "triton"
     most_pieces = 16
+    by_class = False
 
     def __post_init__(self) -> None:
         if self.device.type != "cuda" and os.environ.get("TRITON_INTERPRET") != "1":

@@ -63,6 +63,7 @@ class Panels:
 
     Attributes:
         order, first_piece, capacities: as in `Packing`. Pieces are numbered in that order here.
+            Where they go `by_class`, each pooled class counts as a piece from here on.
         scale: `[blocks, pieces]`, what the driver multiplies back into `pooled`.
         pooled_features: `[pieces, width]`, whose inner products are the kernel at depth 0.
     """
@@ -109,9 +110,15 @@ def build_panels(
     """`slots` is the back end's padding rule."""
     sizes = pieces.sizes[packing.order]
     classes, piece_offsets = ranges(pieces.offsets[packing.order], sizes), offsets_of(sizes)
-    pool = csr_array((pieces.pooling[classes], classes, piece_offsets))
     panel_offsets = piece_offsets[packing.first_piece]
     panel = owners_of(panel_offsets)
+    order, first_piece, pooled = packing.order, packing.first_piece, classes
+    if pieces.by_class:
+        is_pooled = pieces.pooling[classes] > 0
+        order = pooled = classes[is_pooled]
+        first_piece = offsets_of(np.bincount(panel[is_pooled]))
+        piece_offsets = np.arange(len(pooled) + 1)
+    pool = csr_array((pieces.pooling[pooled], pooled, piece_offsets), (len(order), len(classes)))
     biases = arch.bias_std**2 * np.arange(arch.mlp_layers + 1 if arch.bias_std else 1)
     colours = list(islice(refine(pieces.inputs, pieces.rules), arch.blocks))
 
@@ -141,7 +148,7 @@ def build_panels(
             ]
         shrink = inverse(std)
         hops = [_scale_rows(place_rows(hop, used, offsets[-1]), shrink[0]) for hop in rows]
-        pooling = merge_columns(pool, np.arange(len(sizes)), merger)
+        pooling = merge_columns(pool, np.arange(len(order)), merger)
         scale = pooling.sum(axis=1)
         gain, bias = std[:-1] * shrink[1:], arch.bias_std * shrink[1:]
         return Block(offsets, filled, hops, gain, bias, _scale_rows(pooling, inverse(scale))), scale
@@ -150,8 +157,8 @@ def build_panels(
     placed = list(map_in_threads(place, range(arch.blocks), workers))
     blocks, scales = zip(*map_in_threads(connect, range(arch.blocks), workers), strict=True)
     return Panels(
-        order=packing.order,
-        first_piece=packing.first_piece,
+        order=order,
+        first_piece=first_piece,
         capacities=packing.capacities,
         mlp_layers=arch.mlp_layers,
         relu_share=arch.relu_share,

@@ -62,7 +62,7 @@ def run_pass(
         log: tiles that it has are not computed, and the others are added to it.
     """
     readouts = readouts or [readout_of(graphs, arch) for graphs in sides]
-    pieces, representatives = _compress(sides, readouts, arch)
+    pieces, representatives = _compress(sides, readouts, arch, backend)
     matrix, examples = _plan(pieces, arch, backend, sums or [arch.readout_depths], tangent, log)
     values = matrix.fill(log, progress)
     positions = (
@@ -84,7 +84,7 @@ def run_shard(
     tangent: bool = True,
 ) -> bool:
     """Add one shard's tiles to `log`. Returns whether `run_pass` would now find them all."""
-    pieces, _ = _compress([graphs], [readout_of(graphs, arch)], arch)
+    pieces, _ = _compress([graphs], [readout_of(graphs, arch)], arch, backend)
     matrix, _ = _plan(pieces, arch, backend, sums, tangent, log, shard.count)
     return matrix.fill_shard(log, shard)
 
@@ -101,10 +101,13 @@ def warm_up(backend: Backend, arch: Architecture) -> None:
 
 
 def _compress(
-    sides: Sequence[GraphSet], readouts: Sequence[csr_array], arch: Architecture
+    sides: Sequence[GraphSet], readouts: Sequence[csr_array], arch: Architecture, backend: Backend
 ) -> tuple[list[Pieces], list[np.ndarray]]:
     arch.require_kernel()
-    found = [compress(side, arch, readout) for side, readout in zip(sides, readouts, strict=True)]
+    found = [
+        compress(side, arch, readout, backend.by_class)
+        for side, readout in zip(sides, readouts, strict=True)
+    ]
     return [pieces for pieces, _ in found], [representatives for _, representatives in found]
 
 

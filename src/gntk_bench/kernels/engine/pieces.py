@@ -4,7 +4,7 @@ Nodes that share a colour after L rounds of refinement have equal rows in Sigma 
 L blocks. So one node stands for its whole class, and one example for all that pool alike.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -17,7 +17,7 @@ from gntk_bench.architecture import Architecture
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.engine.merging import Merger, merge_columns
 from gntk_bench.refinement import classes_within, distinct_examples, graph_colours, refine
-from gntk_bench.sparse import block_of, offsets_of, owners_of, ranges, rows_times
+from gntk_bench.sparse import block_of, indicator, offsets_of, owners_of, ranges, rows_times
 from gntk_bench.threads import map_in_threads, workers_for
 
 _COUNTED_EXACTLY = 100  # of the classes that may reach furthest
@@ -39,6 +39,8 @@ class Pieces:
         inputs: `[classes, rules * width]`, P X for each rule. Their inner products are the first
             block's covariance, which thus needs no aggregation over pairs.
         rules: `[classes, classes]` for each rule, for the later blocks; none if there is one block.
+        by_class: each pooled class is an example of its own, as nodes are, and `example` is
+            `[classes]`. They share their piece's recursion.
     """
 
     offsets: np.ndarray
@@ -47,16 +49,25 @@ class Pieces:
     features: csr_array
     inputs: csr_array
     rules: list[csr_array]
+    by_class: bool = False
 
     @property
     def sizes(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    @property
+    def rows(self) -> int:
+        """Of the matrix that they give."""
+        return int(np.count_nonzero(self.pooling)) if self.by_class else len(self.example)
 
-def compress(graphs: GraphSet, arch: Architecture, readout: csr_array) -> tuple[Pieces, np.ndarray]:
+
+def compress(
+    graphs: GraphSet, arch: Architecture, readout: csr_array, by_class: bool = False
+) -> tuple[Pieces, np.ndarray]:
     """Return one piece for each distinct example, and `[blocks + 1, examples]` representatives.
 
     An example's representative at a depth is the first example that is no different at that depth.
+    `by_class` lets examples that are single nodes share a piece.
     """
     matrices = arch.propagation(graphs)
     rounds = list(islice(refine(graphs.features, matrices), arch.blocks + 1))
@@ -88,20 +99,32 @@ def compress(graphs: GraphSet, arch: Architecture, readout: csr_array) -> tuple[
         rules=rules,
     )
     representatives = np.stack([alike for _, alike in distinct])
-    return _one_for_each_row(whole_graphs, pooling, arch.blocks), representatives
+    each_class_once = np.array_equal(pooling.indices, np.arange(pooling.shape[1]))
+    if each_class_once and np.array_equal(pooling.indptr, whole_graphs.offsets):
+        return whole_graphs, representatives
+    are_nodes = pooling.shape[0] == pooling.nnz == len(np.unique(pooling.indices))
+    arrange = _one_for_each_graph if by_class and are_nodes else _one_for_each_row
+    return arrange(whole_graphs, pooling, arch.blocks), representatives
+
+
+def _one_for_each_graph(whole: Pieces, pooling: csr_array, blocks: int) -> Pieces:
+    """For rows that each have a class of their own."""
+    example = np.zeros(pooling.shape[1], dtype=np.int64)
+    example[pooling.indices] = whole.example
+    graph_of_row = indicator(owners_of(whole.offsets)[pooling.indices], len(whole.sizes))
+    together = (graph_of_row.T @ pooling).tocsr()
+    return _one_for_each_row(replace(whole, example=example, by_class=True), together, blocks)
 
 
 def _one_for_each_row(whole: Pieces, pooling: csr_array, blocks: int) -> Pieces:
     """An example that pools a part of a graph needs only that part, and its halo."""
-    each_class_once = np.array_equal(pooling.indices, np.arange(pooling.shape[1]))
-    if each_class_once and np.array_equal(pooling.indptr, whole.offsets):
-        return whole
     reach = pooling.astype(bool)
     for _ in range(blocks - 1):
         reach = sum((reach @ rule.astype(bool) for rule in whole.rules), reach)
     reach.sort_indices()
     weights = pooling[owners_of(reach.indptr), reach.indices]
-    return _parts(whole, reach.indptr.astype(np.int64), reach.indices, whole.example, weights)
+    offsets, pieces = reach.indptr.astype(np.int64), np.arange(pooling.shape[0])
+    return _parts(whole, offsets, reach.indices, pieces, weights)
 
 
 def split_large(pieces: Pieces, limit: int, blocks: int) -> Pieces:
@@ -113,7 +136,7 @@ def split_large(pieces: Pieces, limit: int, blocks: int) -> Pieces:
     if pieces.sizes.max() <= limit:
         return pieces
     parts: list[tuple[np.ndarray, np.ndarray]] = []
-    example: list[int] = []
+    cut_from: list[int] = []
     for piece, (start, size) in enumerate(zip(pieces.offsets[:-1], pieces.sizes, strict=True)):
         cut = [(np.arange(size), np.ones(size, dtype=bool))]
         if size > limit:
@@ -123,21 +146,22 @@ def split_large(pieces: Pieces, limit: int, blocks: int) -> Pieces:
             order = reverse_cuthill_mckee(links)
             cut = _bisect(order[pieces.pooling[start + order] > 0], links, blocks - 1, limit)
         parts += [(start + members, own) for members, own in cut]
-        example += [pieces.example[piece]] * len(cut)
+        cut_from += [piece] * len(cut)
 
     members, own = map(np.concatenate, zip(*parts, strict=True))
     offsets = offsets_of([len(part) for part, _ in parts])
-    return _parts(pieces, offsets, members, np.array(example), pieces.pooling[members] * own)
+    return _parts(pieces, offsets, members, np.array(cut_from), pieces.pooling[members] * own)
 
 
 def _parts(
     whole: Pieces,
     offsets: np.ndarray,
     members: np.ndarray,
-    example: np.ndarray,
+    cut_from: np.ndarray,
     pooling: np.ndarray,
 ) -> Pieces:
     """New pieces of `whole`'s classes `members`, which ascend in each and may be in several."""
+    example = whole.example[members if whole.by_class else cut_from]
     first_key = owners_of(offsets) * whole.features.shape[0]
     keys = first_key + members
 
@@ -149,8 +173,9 @@ def _parts(
         places = entries.row[inside], columns[inside]
         return csr_array((entries.data[inside], places), shape=(len(keys), len(keys)))
 
+    features, inputs = whole.features[members], whole.inputs[members]
     rules = list(map(within_parts, whole.rules))
-    return Pieces(offsets, example, pooling, whole.features[members], whole.inputs[members], rules)
+    return Pieces(offsets, example, pooling, features, inputs, rules, whole.by_class)
 
 
 def _bisect(

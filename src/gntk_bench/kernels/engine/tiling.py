@@ -60,6 +60,8 @@ def limits(backend: Backend, sides: Sequence[Pieces], blocks: int, shards: int =
     results = 3 * 8 * (blocks + 1)
     piece = math.isqrt(budget // _bytes_per_pair_in_piece(backend, sides))
     classes = max(int(side.offsets[-1]) for side in sides)
+    if all(side.by_class for side in sides) and classes**2 <= piece**2 * backend.workers:
+        piece = max(piece, classes)  # halos would cost one graph more than threads could gain
     edge = min(math.isqrt(budget // (state + results)), backend.tile_edge(classes))
     if shards > 1:  # enough tiles to share out evenly
         edge = min(edge, classes // math.isqrt(32 * shards))
@@ -119,22 +121,22 @@ def _bands(side: Panels, backend: Backend, edge: int) -> list[range]:
 
 def memory_needed(sides: list[Pieces], arch: Architecture, matrices: int, backend: Backend) -> int:
     """The bytes of the results, the tables and the tiles."""
-    results = 8 * matrices * len(sides[0].example) * len(sides[-1].example)
+    results = 8 * matrices * sides[0].rows * sides[-1].rows
     tables = 0
     for side in sides:
         entries = sum(rule.nnz for rule in side.rules) + 2 * len(side.pooling) * arch.mlp_layers
-        tables += 32 * arch.blocks * entries + 8 * len(side.example) * side.features.shape[1]
+        tables += 32 * arch.blocks * entries + 8 * side.rows * side.features.shape[1]
     pairs = int(sides[0].offsets[-1]) * int(sides[-1].offsets[-1])
     working = pairs * backend.bytes_per_pair(max(len(sides[0].rules), 1))
     return results + tables + min(backend.budget, working)
 
 
 def require_room(sides: list[Pieces], arch: Architecture, matrices: int, backend: Backend) -> None:
-    rows, cols = len(sides[0].example), len(sides[-1].example)
+    rows, cols = sides[0].rows, sides[-1].rows
     require_memory(
         memory_needed(sides, arch, matrices, backend),
         backend.device,
-        f"{matrices} matrices of {rows:,} by {cols:,} distinct graphs, and their tiles,",
+        f"{matrices} matrices of {rows:,} by {cols:,} distinct examples, and their tiles,",
         "use fewer graphs or blocks, or a smaller memory_gb",
     )
 

@@ -10,6 +10,7 @@ from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.method import Method, SingleLearner
 from gntk_bench.evaluation.records import Fitted, Problem
 from gntk_bench.evaluation.tasks import Task
+from gntk_bench.examples import LEVELS
 from gntk_bench.graphs import GraphSet
 from gntk_bench.saved.baseline_models import ConstantModel
 
@@ -18,6 +19,7 @@ class Constant(Method):
     """The commonest class in training; or the mean value, and under `mae` the median."""
 
     device, backend = torch.device("cpu"), "numpy"
+    levels = tuple(LEVELS)
 
     def prepare(self, graphs: GraphSet, task: Task, log: RunLog) -> "_Learner":
         return _Learner(task)
