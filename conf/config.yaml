@@ -17,15 +17,17 @@ defaults:
 
 seed: 0
 subsample: null  # use only this many graphs, drawn by the seed
-landmarks: null  # approximate a gntk, nngp or blend through this many graphs; null: exact
+landmarks: null  # approximate a gntk, nngp or blend through this many graphs, nodes or pairs; null: exact
 force: false  # redo jobs that are already finished
 save_model: false  # refit the choice on all the data, and save it for gntk-bench predict
 threads: null  # null: one for each core, shared among the jobs that a launcher runs at once
 
 task:
+  level: auto  # what an example is: a graph; or on one graph a node, an edge or a link
   kind: auto  # classification or regression
   metric: auto  # what selection goes by: accuracy, balanced_accuracy, roc_auc, average_precision, rmse or mae
   class_weight: null  # or balanced
+  hidden_links: 0.15  # for level=link: the share that is taken out of the graph, to train on and test
 
 cache:
   enabled: true

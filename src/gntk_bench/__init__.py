@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from gntk_bench.data.load import load_graphs
     from gntk_bench.estimators import GNTKClassifier, GNTKRegressor, GNTKTransformer
     from gntk_bench.kernels.gntk import gntk
+    from gntk_bench.methods.baselines.gae import Autoencoder
     from gntk_bench.networks.recipe import Recipe
     from gntk_bench.results import Result
     from gntk_bench.scripting.baseline import KernelBaseline
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Architecture",
+    "Autoencoder",
     "Comparison",
     "GNNModule",
     "GNTKClassifier",
@@ -34,6 +36,7 @@ __all__ = [
 # Imported on first use, so that `gntk-bench --help` does not wait for torch.
 _HOMES = {
     "Architecture": "architecture",
+    "Autoencoder": "methods.baselines.gae",
     "gntk": "kernels.gntk",
     "load_graphs": "data.load",
     **dict.fromkeys(("GNTKClassifier", "GNTKRegressor", "GNTKTransformer"), "estimators"),

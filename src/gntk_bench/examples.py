@@ -10,6 +10,7 @@ from gntk_bench.graphs import GraphSet
 
 #: What an example is, and what several are called. A `series` has a node at a time.
 LEVELS = {"graph": "graphs", "node": "nodes", "edge": "edges", "link": "pairs", "series": "values"}
+ON_ONE_GRAPH = ("node", "edge", "link")
 UNUSED, TRAIN, VALIDATION, TEST = range(4)
 
 

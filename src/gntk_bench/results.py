@@ -73,6 +73,7 @@ class SplitDataSummary(DataSummary):
         classes: None for regression.
         skipped_rows: each one's cause, by its position in the input.
         subsample: the positions that it drew.
+        level: what an example is. `graphs` counts the examples, without any that lack a label.
         splits, splits_fingerprint: the kind of folds, and a hash of them.
     """
 
@@ -81,6 +82,7 @@ class SplitDataSummary(DataSummary):
     subsample: list[int] | None
     splits: str
     splits_fingerprint: str
+    level: str = "graph"
 
 
 @dataclass(frozen=True, kw_only=True)

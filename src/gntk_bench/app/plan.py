@@ -13,6 +13,7 @@ from gntk_bench.comparison.loading import Loaded, describe_data, load
 from gntk_bench.comparison.targets import Settings
 from gntk_bench.data.dataset import LoadedSource, Source
 from gntk_bench.errors import ImpossibleError
+from gntk_bench.graphs import GraphSet
 from gntk_bench.progress import rough_time
 
 _STOPPING = "After Ctrl-C, the same command goes on where it stopped."
@@ -29,16 +30,15 @@ class Plan:
         self._planned: set[str] = set()
         self._tracked: TrackedRun | None = None
 
-    def has_molecules(self, settings: Settings) -> bool:
-        return self._source(settings).load().graphs.smiles is not None
+    def examples(self, settings: Settings) -> GraphSet:
+        return self._source(settings).at_level(settings["task"]["level"]).load().graphs
 
     def add(self, name: str, settings: Settings) -> None:
         try:
             job = build_job(settings, self._source(settings))
+            self._jobs.append((name, job, load(job)))
         except ImpossibleError as error:
             self._impossible.append((name, f"skipped: {error}"))
-        else:
-            self._jobs.append((name, job, load(job)))
 
     def announce(self, arguments: list[str]) -> None:
         """Each line is printed as soon as it is known."""
@@ -90,5 +90,5 @@ class Plan:
     def _source(self, settings: Settings) -> Source:
         key = json.dumps(settings["dataset"], default=str)
         if key not in self._sources:
-            self._sources[key] = LoadedSource(build_source(settings["dataset"]).load)
+            self._sources[key] = LoadedSource(build_source(settings["dataset"]))
         return self._sources[key]

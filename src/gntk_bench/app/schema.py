@@ -26,7 +26,7 @@ class ArchConfig:
 
 @dataclass
 class RecipeConfig:
-    """A file may leave out the last five fields, and gets `Recipe`'s defaults."""
+    """A file may leave out the last six fields, and gets `Recipe`'s defaults."""
 
     width: int = MISSING
     batch_norm: bool = MISSING
@@ -42,6 +42,7 @@ class RecipeConfig:
     patience: int = 20
     average_over: float = 0.0
     scaled_start: bool = False
+    node_dropout: float = 0.5
 
 
 @dataclass
@@ -57,6 +58,8 @@ class TaskConfig:
     kind: str = MISSING
     metric: str = MISSING
     class_weight: str | None = MISSING
+    level: str = "auto"
+    hidden_links: float = 0.15
 
 
 @dataclass

@@ -16,7 +16,7 @@ from gntk_bench.comparison.run import run
 from gntk_bench.comparison.settings import compose, default_choices, options_of
 from gntk_bench.comparison.targets import construct
 from gntk_bench.conversion.sets import warn_of_unused
-from gntk_bench.data.dataset import Dataset, FileSource, LoadedSource, Source
+from gntk_bench.data.dataset import FileSource, GivenSource, LoadedSource, Source
 from gntk_bench.errors import InputError
 from gntk_bench.graphs import GraphSet
 from gntk_bench.networks.recipe import Recipe
@@ -95,6 +95,7 @@ def compare(
     methods: Sequence[str] = ("gnn", "gntk"),
     *,
     arch: str | Architecture | None = None,
+    level: str | None = None,
     folds: int | None = None,
     seed: int | None = None,
     protocol: str | None = None,
@@ -115,6 +116,7 @@ def compare(
             such as `mutag`, which brings its published folds.
         methods: options of `method`.
         arch: an option of `arch`, or an architecture of your own.
+        level: what an example is: a `graph`; or on one graph a `node`, an `edge` or a `link`.
         folds: how many to draw.
         seed: draws the folds and seeds the networks.
         protocol, classifier: options of those groups.
@@ -132,6 +134,7 @@ def compare(
     """
     named = {
         "arch": arch,
+        "task.level": level,
         "protocol.folds": folds,
         "seed": seed,
         "protocol": protocol,
@@ -147,8 +150,9 @@ def compare(
         raise InputError(f"methods must name each method once; got {methods}")
 
     overrides, source = _with_source(data, overrides)
+    source = LoadedSource(source)
     jobs = {name: _job(name, overrides, methods, source, progress) for name in methods}
-    graphs = source.load().graphs  # here, so that reading counts against no method
+    graphs = jobs[methods[0]].source.load().graphs  # here, so reading counts against no method
     if not isinstance(data, GraphSet):
         warn_of_unused(graphs, stacklevel=3)
     results, models = dict[str, Result](), dict[str, SavedModel]()
@@ -174,20 +178,20 @@ def _with_source(data: Any, overrides: dict[str, Any]) -> tuple[dict[str, Any], 
     """The overrides with the data set among them, and where its graphs come from."""
     if isinstance(data, str) and data in options_of("dataset") and not Path(data).exists():
         overrides = overrides | {"dataset": data}
-        return overrides, LoadedSource(construct("dataset", _dataset_settings(overrides)).load)
+        return overrides, construct("dataset", _dataset_settings(overrides))
     is_path = isinstance(data, str | PathLike)
     path = str(data) if is_path else type(data).__name__
     overrides = overrides | {"dataset": "file", "dataset.path": path}
     if isinstance(data, GraphSet):
         if unread := [key for key in overrides if key.startswith("dataset.")][:-1]:
             raise InputError(f"these graphs are already read: give {unread[0][8:]} to load_graphs")
-        return overrides, LoadedSource(lambda: Dataset(data))
+        return overrides, GivenSource(data)
     options = _dataset_settings(overrides)
     del options["_target_"], options["path"]
     for name in ("labels", "test"):
         if not isinstance(options[name], str | PathLike | None):  # too long for a result's config
             overrides[f"dataset.{name}"] = type(options[name]).__name__
-    return overrides, LoadedSource(FileSource(path if is_path else lambda: data, **options).load)
+    return overrides, FileSource(path if is_path else lambda: data, **options)
 
 
 def _dataset_settings(overrides: dict[str, Any]) -> dict[str, Any]:

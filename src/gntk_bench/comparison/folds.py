@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gntk_bench.comparison.examples import own_folds
 from gntk_bench.conversion.targets import is_split
 from gntk_bench.data.catalogue import errica_splits
 from gntk_bench.data.dataset import Dataset
 from gntk_bench.data.partitions import column_for, read_partitions
-from gntk_bench.errors import InputError, require_choice, require_integer
+from gntk_bench.errors import ImpossibleError, InputError, require_choice, require_integer
 from gntk_bench.evaluation.splits import Fold, complete, draw
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.graphs import GIVEN_SPLIT
@@ -52,6 +53,11 @@ class SplitOptions:
         return implied if self.split == "auto" else self.split
 
     def make(self, dataset: Dataset, targets: np.ndarray, task: Task, seed: int) -> Splits:
+        if dataset.graphs.level == "series":
+            if (self._kind, self.folds, self.repeats) != ("auto", None, 1):
+                text = f"a series is split by time, so that no model sees its future: set {OPTION}"
+                raise ImpossibleError(f"{text} in place of the protocol's folds", "dataset.test_share")
+            return Splits("time", own_folds(dataset.graphs), dataset.graphs.columns["time"])
         if given := self.given(dataset):
             return _of_sample(given, dataset)
         kind, published = self._kind, dataset.test_folds
@@ -70,13 +76,12 @@ class SplitOptions:
             self._kind,
             dataset.sampled_from[0] if dataset.sampled_from else dataset.graphs,
         )
+        is_open = (kind, self.folds, self.repeats) == ("auto", None, 1)
+        if is_open and (folds := own_folds(graphs)):
+            return Splits("given", folds)
         if kind in ("errica", "file"):
             name = str(self.file or errica_splits(dataset.name))
-        elif (kind, self.folds, self.repeats) == (
-            "auto",
-            None,
-            1,
-        ) and GIVEN_SPLIT in graphs.columns:
+        elif is_open and GIVEN_SPLIT in graphs.columns:
             kind, name = "given", GIVEN_SPLIT
         else:
             return None
@@ -136,6 +141,8 @@ def _of_sample(splits: Splits, dataset: Dataset) -> Splits:
 
 
 def _unused_splits(dataset: Dataset) -> list[Note]:
+    if own_folds(dataset.graphs):
+        return [Note("caveat", "the folds are drawn, in place of the input's own split")]
     notes = []
     for name, cells in dataset.graphs.columns.items():
         if name == GIVEN_SPLIT:

@@ -113,7 +113,7 @@ def build_job(settings: Settings, source: Source, progress: bool = False) -> Job
     key, reads = identify(settings, named, method)
     return Job(
         settings=settings,
-        source=source,
+        source=source.at_level(task.level),
         task=task,
         splits=splits,
         protocol=selection,

@@ -52,7 +52,7 @@ def run(
 
     evaluator, resumed = _prepare(job, data, data.labels, log, checkpoint)
     judges = "the test" if job.protocol.selects_on_test else "held-out training"
-    console.info("  selecting settings on %s graphs, and testing", judges)
+    console.info("  selecting settings on %s %s, and testing", judges, data.graphs.noun)
     outcomes = job.protocol.evaluate(evaluator, data.labels.splits.folds)
     scores = _scores(evaluator, outcomes)
     result = Result(
@@ -65,7 +65,7 @@ def run(
         return result, None
     if checkpoint:  # so that a failure from here on costs none of the folds
         checkpoint.write(evaluator.state)
-    console.info("  training once more, on all the graphs, for the model to save")
+    console.info("  training once more, on all the %s, for the model to save", data.graphs.noun)
     return result, final_model(job.protocol, evaluator, outcomes, data.graphs)
 
 
@@ -105,6 +105,7 @@ def _prepare(
         checkpoint=checkpoint,
         found=saved.tally if saved else Tally(),
         progress=job.progress,
+        spares_validation=data.graphs.level != "graph",
     )
     evaluator.save()
     return evaluator, saved is not None
@@ -136,10 +137,11 @@ def _scores(evaluator: Evaluator, outcomes: list[Outcome]) -> dict[str, Any]:
     """A `_std` is over the folds, with no Bessel correction."""
     folds = [_fold(evaluator, outcome) for outcome in outcomes]
     bound, metrics = _bound(evaluator, outcomes), dict[str, float]()
+    kind = "value" if evaluator.task.classes is None else "class"
     for name in folds[0].metrics:
-        values = [value for fold in folds if (value := fold.metrics[name]) is not None]
+        values = [value for fold in folds if (value := fold.metrics.get(name)) is not None]
         if len(values) < len(folds):
-            text = f"{name} is left out, since a test fold holds one class only"
+            text = f"{name} is left out, since a test fold holds one {kind} only"
             evaluator.log.note(Note("caveat", text))
         else:
             metrics |= {name: float(np.mean(values)), f"{name}_std": float(np.std(values))}

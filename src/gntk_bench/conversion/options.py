@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gntk_bench.errors import InputError, require_choice
+from gntk_bench.errors import InputError, require_choice, require_integer, require_number
 
 FEATURES = ("labels", "degrees", "attributes", "atoms")
 FORMATS = ("text", "tu", "networkx", "graph6", "smiles", "sdf")
+LEVELS = ("auto", "graph", "node", "edge", "link")
+ONE_GRAPH_ONLY = ("nodes", "pairs", "log_target", "series", "lags", "horizon", "test_share")
 
 Target = str | int | Sequence[str | int]
 
@@ -43,6 +45,14 @@ class ReadOptions:
         quotes: whether quotation marks in a table enclose cells, or are ordinary characters.
         decimal: `.` or `,`, for a table in which 1,234 could be either.
         format: one of `FORMATS`, where the file's name misleads.
+        level: what an example is: a `graph`; or on one graph a `node`, an `edge` or a `link`.
+            `auto` takes nodes for a lone PyG graph, an npz file, or where `nodes` is given.
+        nodes: a table of nodes, to go with a table of edges.
+        pairs: pairs of nodes to predict for: a table of edges, or in Python a sequence.
+        log_target: on one graph, predict the target's natural logarithm.
+        series: a table of values, with a column for each node and a row for each time.
+        lags, horizon: a series is predicted `horizon` times ahead, from its last `lags` values.
+        test_share: the part of a series, at its end, that is tested on.
     """
 
     features: str | Sequence[str] = "auto"
@@ -63,6 +73,14 @@ class ReadOptions:
     verbatim_labels: bool = False
     sheet: str | None = None
     quotes: bool | str = "auto"
+    level: str = "auto"
+    nodes: str | Path | None = None
+    pairs: Any = None
+    log_target: bool = False
+    series: str | Path | None = None
+    lags: int = 4
+    horizon: int = 1
+    test_share: float = 0.2
 
     def __post_init__(self) -> None:
         if self.features != "auto":
@@ -78,6 +96,11 @@ class ReadOptions:
         require_choice("dataset.quotes", self.quotes, ("auto", True, False))
         require_choice("dataset.decimal", self.decimal, ("auto", ".", ","))
         require_choice("dataset.format", self.format, ("auto", *FORMATS))
+        require_choice("task.level", self.level, LEVELS)
+        require_choice("dataset.log_target", self.log_target, (True, False))
+        require_integer("dataset.lags", self.lags)
+        require_integer("dataset.horizon", self.horizon)
+        require_number("dataset.test_share", self.test_share, above=0, below=1)
 
     def wants(self, kind: str) -> bool:
         """Whether features of this kind are used, if the nodes have them."""

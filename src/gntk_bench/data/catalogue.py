@@ -1,9 +1,9 @@
-"""Published data: the seven sets of Du et al. with their folds, and the TU collection."""
+"""Published data: the seven sets of Du et al. with their folds, the TU collection, and more."""
 
 import json
 import re
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -15,8 +15,10 @@ from gntk_bench.conversion.options import ReadOptions
 from gntk_bench.conversion.raw import assemble
 from gntk_bench.data.dataset import Dataset, FileSource, Source
 from gntk_bench.data.download import locate
+from gntk_bench.data.files import one_file
 from gntk_bench.data.text import read_text
 from gntk_bench.errors import InputError, require_choice
+from gntk_bench.examples import TEST, TRAIN, UNUSED, VALIDATION
 
 NAMES = ("MUTAG", "PTC", "NCI1", "PROTEINS", "IMDBBINARY", "IMDBMULTI", "COLLAB")
 
@@ -33,6 +35,16 @@ _ERRICA_FILES = {
     "IMDBMULTI": ("COLLABORATIVE_DEGREE", "IMDB-MULTI"),
     "COLLAB": ("COLLABORATIVE_DEGREE", "COLLAB"),
 }
+_CORA = (
+    f"{_GITHUB}/benedekrozemberczki/MixHop-and-N-GCN/e9df5eb988f0dbe5192ac87902c55cbe6d8191fe/input"
+)
+_HETEROPHILOUS = (
+    f"{_GITHUB}/yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318/data"
+)
+_TEMPORAL = (
+    f"{_GITHUB}/benedekrozemberczki/pytorch_geometric_temporal/"
+    "adefe44265ad8faf239fd6cf3b59b95ca3ee60aa/dataset"
+)
 _TU = "https://www.chrsmrrs.com/graphkerneldatasets"
 
 
@@ -66,6 +78,43 @@ class TUSource(FileSource):
         if not re.fullmatch(r"\w[\w-]*", str(name)):
             raise InputError(f"dataset.name must be a TU set's name, such as ENZYMES; got {name!r}")
         super().__init__(partial(locate, f"tu/{name}.zip", f"{_TU}/{name}.zip", None), **options)
+
+
+@dataclass(frozen=True)
+class _OneGraphSource(Source):
+    level: str = "node"
+
+    def at_level(self, level: str) -> Source:
+        if level in ("auto", self.level):
+            return self
+        return replace(self._only_at(level, "node", "link"), level=level)
+
+
+class CoraSource(_OneGraphSource):
+    def load(self) -> Dataset:
+        from gntk_bench.data.one_graph import from_files
+
+        names = "cora_edges.csv", "cora_features.json", "cora_target.csv"
+        found = [one_file(_fetch(_CORA, "nodes/cora", name)) for name in names]
+        graph = from_files(found, ReadOptions(level=self.level))
+        if self.level == "link":
+            return Dataset(graph)
+        roles = np.repeat([TRAIN, VALIDATION, UNUSED, TEST], [140, 500, 1068, 1000])
+        return Dataset(replace(graph, roles=roles[graph.ids.astype(int), None]))
+
+
+class MinesweeperSource(_OneGraphSource):
+    def load(self) -> Dataset:
+        path = _fetch(_HETEROPHILOUS, "nodes", "minesweeper.npz")
+        return replace(FileSource(str(path), level=self.level).load(), metric="roc_auc")
+
+
+class ChickenpoxSource(FileSource):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(partial(_fetch, _TEMPORAL, "temporal", "chickenpox.json"), **options)
+
+    def at_level(self, level: str) -> Source:
+        return self._only_at(level, "node")
 
 
 def errica_splits(name: str | None) -> Path:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gntk_bench.conversion.options import ReadOptions
+from gntk_bench.conversion.options import ONE_GRAPH_ONLY, ReadOptions
 from gntk_bench.conversion.raw import RawGraphs, assemble
 from gntk_bench.conversion.sets import (
     as_graph_set,
@@ -27,6 +27,7 @@ from gntk_bench.data import graph_files, molecules, published, tables, tu
 from gntk_bench.data.files import File, one_file, open_files
 from gntk_bench.data.joins import Joined
 from gntk_bench.data.labels import frame_labels, read_labels
+from gntk_bench.data.one_graph import is_one_graph, read_examples
 from gntk_bench.data.text import read_text
 from gntk_bench.errors import InputError, require_choice
 from gntk_bench.graphs import GIVEN_SPLIT, GraphSet
@@ -48,7 +49,8 @@ def load_graphs(path: str | PathLike[str] | Iterable[Any], **options: Any) -> Gr
         path: a file, folder or zip in the paper's text format, the TU format, GraphML, GML, GEXF,
             graph6, a table of SMILES or SDF, or as OGB or TDC publish a set; a PyG dataset; a data
             frame with a column of molecules; or a list of PyG graphs, networkx graphs, SMILES or
-            RDKit molecules.
+            RDKit molecules. For nodes, edges or links, one graph: a PyG `Data`, an npz file, a
+            table of edges, or a folder with tables of edges and nodes.
         options: the fields of `ReadOptions`, such as `features`, `target` and `edge_labels`.
 
     Returns:
@@ -71,6 +73,11 @@ def load_graphs(path: str | PathLike[str] | Iterable[Any], **options: Any) -> Gr
 
 def read_graphs(given: str | PathLike[str] | Iterable[Any], options: ReadOptions) -> GraphSet:
     """`load_graphs`, for a caller that acts on the notes itself."""
+    if is_one_graph(given, options):
+        return read_examples(given, options)
+    for name in ONE_GRAPH_ONLY:
+        if getattr(options, name) != getattr(ReadOptions, name):
+            raise InputError(f"{OPTION} is for one graph: set task.level", f"dataset.{name}")
     raw, beside = _read_input(given, options)
     if options.test is not None:
         if GIVEN_SPLIT in raw.columns:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gntk_bench.errors import InputError, require_choice
+from gntk_bench.errors import InputError, require_choice, require_number
 from gntk_bench.evaluation.metrics import METRICS, RANKING_METRICS
 
 _MEANS_OVER_GRAPHS = ("accuracy", "rmse", "mae")  # they take targets `[..., graphs]` too
@@ -79,7 +79,10 @@ class Task:
         return np.mean(values, axis=0) if values else np.full(scores.shape[:-2], np.nan)
 
     def measure(self, targets: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
-        return {name: self.value(name, targets, scores) for name in METRICS[self.kind]}
+        found = {name: self.value(name, targets, scores) for name in METRICS[self.kind]}
+        if self.classes is None and not self.targets and targets.var() > 0:
+            found["r2"] = 1 - found["rmse"] ** 2 / targets.var()
+        return found
 
     def score(self, targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The selection metric."""
@@ -158,8 +161,12 @@ class TaskOptions:
     kind: str = "auto"
     metric: str = "auto"
     class_weight: str | None = None
+    level: str = "auto"
+    hidden_links: float = 0.15
 
     def __post_init__(self) -> None:
+        require_choice("task.level", self.level, ("auto", "graph", "node", "edge", "link"))
+        require_number("task.hidden_links", self.hidden_links, above=0, below=1)
         require_choice("task.kind", self.kind, ("auto", *METRICS))
         names = [name for metrics in METRICS.values() for name in metrics]
         require_choice("task.metric", self.metric, ("auto", *names))

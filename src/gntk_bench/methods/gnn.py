@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from gntk_bench.examples import LEVELS
 from gntk_bench.methods.network_method import NetworkMethod
 from gntk_bench.methods.search import Search
 from gntk_bench.networks.blueprint import GNN
@@ -10,6 +11,8 @@ from gntk_bench.networks.recipe import Recipe
 
 
 class GNNMethod(NetworkMethod):
+    levels = tuple(LEVELS)
+
     def __init__(self, search: Search, recipe: Recipe, trainer: Mapping[str, Any]) -> None:
         super().__init__(search.variants(), recipe, trainer)
         self.architectures = search.architectures()

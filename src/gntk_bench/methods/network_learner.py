@@ -11,6 +11,7 @@ from gntk_bench.evaluation.method import Learner
 from gntk_bench.evaluation.records import Candidate, Fitted, Problem, Training, Trial
 from gntk_bench.evaluation.splits import hold_out
 from gntk_bench.evaluation.tasks import Task
+from gntk_bench.examples import ON_ONE_GRAPH
 from gntk_bench.graphs import GraphSet
 from gntk_bench.methods.training import Lesson, Trained, TrainerSettings, predict, train
 from gntk_bench.networks.blueprint import Batches, Blueprint
@@ -39,6 +40,9 @@ class NetworkLearner(Learner):
 
     A recipe with `validation` chooses its own epoch, inside each training set. Under any other,
     the epochs are a family's steps, and the protocol chooses among them.
+
+    Attributes:
+        is_unsupervised: the networks have a loss of their own, so every label can validate.
     """
 
     graphs: GraphSet
@@ -48,6 +52,11 @@ class NetworkLearner(Learner):
     recipes: Sequence[Recipe]
     settings: TrainerSettings
     descent: Descent | None = None
+    is_unsupervised: bool = False
+
+    @property
+    def validates(self) -> bool:
+        return bool(self.recipes[0].validation)
 
     @property
     def only_candidate(self) -> Candidate | None:
@@ -110,6 +119,7 @@ class NetworkLearner(Learner):
             else:
                 held = np.isin(problem.train, problem.validation)
         graphs, targets = problem.train[~held], problem.targets[~held]
+        held |= self.is_unsupervised
         return Lesson(
             train=graphs,
             targets=targets,
@@ -126,7 +136,8 @@ class NetworkLearner(Learner):
         return self.blueprints[family].training_batcher(self.graphs, device, dtype)
 
     def _train(self, family: int, batcher: Batches, lessons: list[Lesson]) -> Iterator[Trained]:
-        recipe, full_batch = self.recipes[family], bool(self.descent and self.descent.full_batch)
+        recipe = self.recipes[family]
+        full_batch = self.descent.full_batch if self.descent else self.graphs.level in ON_ONE_GRAPH
         build = partial(self.blueprints[family].network, self.graphs, self.task.outputs, recipe)
         return train(
             build, batcher, lessons, self.task, recipe, self.settings, full_batch=full_batch

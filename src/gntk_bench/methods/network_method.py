@@ -15,6 +15,7 @@ from gntk_bench.errors import require_number
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.method import Method
 from gntk_bench.evaluation.tasks import Task
+from gntk_bench.examples import ON_ONE_GRAPH
 from gntk_bench.graphs import GraphSet
 from gntk_bench.methods.search import Grid, combinations
 from gntk_bench.methods.subclassed import Subclassed
@@ -88,7 +89,7 @@ class NetworkMethod(Method):
         from gntk_bench.methods.network_learner import NetworkLearner
 
         blueprints = self._blueprints(graphs, log)
-        read = {k: values for k, values in self._recipe_grid.items() if k not in self.unread}
+        read = {k: values for k, values in self._recipe_grid.items() if k not in self._unread(graphs)}
         changes = combinations(read)
         return NetworkLearner(
             graphs=graphs,
@@ -113,6 +114,10 @@ class NetworkMethod(Method):
                 parts.append(torch.cat(list(map(network.to(self.device), batches))))
         return torch.cat(parts, dim=1).cpu().numpy()
 
+    def _unread(self, graphs: GraphSet) -> tuple[str, ...]:
+        idle = ("dropout", "batch_size") if graphs.level in ON_ONE_GRAPH else ("node_dropout",)
+        return tuple(dict.fromkeys((*self.unread, *idle)))
+
     def _changed(self, change: dict[str, Any]) -> Recipe:
         if "learning_rate" in change:
             change = change | {"learning_rate": change["learning_rate"] * self._rate_factor}
@@ -121,7 +126,7 @@ class NetworkMethod(Method):
     def _blueprints(self, graphs: GraphSet, log: RunLog) -> list[Blueprint]:
         """Fitted to the graphs. What they leave unread is noted."""
         name, untouched = type(self).__name__, _default() if self.recipe.validation else Recipe()
-        for field in self.unread:
+        for field in self._unread(graphs):
             if field in self._recipe_grid:
                 log.note(Note("unused", f"{name} does not read search.{field}"))
             elif getattr(self.recipe, field) != getattr(untouched, field):

@@ -12,7 +12,7 @@ from gntk_bench.errors import InputError, require_choice
 Grid = Mapping[str, Sequence[Any]]
 
 ARCH_FIELDS = tuple(field.name for field in fields(Architecture))
-RECIPE_FIELDS = ("learning_rate", "width", "dropout", "weight_decay", "batch_size")
+RECIPE_FIELDS = ("learning_rate", "width", "dropout", "node_dropout", "weight_decay", "batch_size")
 
 
 @dataclass(frozen=True)

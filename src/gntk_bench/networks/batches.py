@@ -17,7 +17,7 @@ from gntk_bench.sparse import csr_tensor, offsets_of, owners_of, ranges, sparse_
 # and on a GPU the nodes of an aggregation.
 _DENSE_POOL = 64
 _DENSE_NODES = 4096
-_PREDICTION_BATCH = 512
+SCORING_BATCH = 512
 
 
 class _Product(torch.autograd.Function):
@@ -136,8 +136,13 @@ class Batcher:
 
 
 def in_batches(batcher: Callable[[np.ndarray], Any], examples: np.ndarray) -> list[Any]:
-    starts = range(0, len(examples), _PREDICTION_BATCH)
-    return [batcher(examples[start : start + _PREDICTION_BATCH]) for start in starts]
+    size = at_once(batcher)
+    return [batcher(examples[start : start + size]) for start in range(0, len(examples), size)]
+
+
+def at_once(batcher: Callable[[np.ndarray], Any]) -> int:
+    """How many examples to score in one batch. A batcher may say."""
+    return getattr(batcher, "at_once", SCORING_BATCH)
 
 
 def _transpose(matrix: csr_array) -> csr_array:

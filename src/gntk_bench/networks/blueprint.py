@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,10 +11,12 @@ import torch
 from torch import nn
 
 from gntk_bench.architecture import Architecture
+from gntk_bench.examples import ON_ONE_GRAPH, Examples
 from gntk_bench.graphs import GraphSet
 from gntk_bench.networks.batches import Batcher
 from gntk_bench.networks.colour_batches import ColourBatcher
 from gntk_bench.networks.gnn import GraphNetwork
+from gntk_bench.networks.one_graph import NodeNetwork, PairNetwork, WholeGraphBatcher
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.networks.twin import Centred
 from gntk_bench.readout import readout_of
@@ -60,17 +63,28 @@ class GNN(Blueprint):
     def network(self, graphs: GraphSet, outputs: int, recipe: Recipe) -> nn.Module:
         return self._plain(graphs, outputs, recipe, twin=False)
 
-    def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batcher:
+    def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batches:
+        if isinstance(graphs, Examples) and graphs.level in ON_ONE_GRAPH:
+            return WholeGraphBatcher(graphs, self.arch, device, dtype)
         return Batcher(graphs, self.arch, device, dtype, readout_of(graphs, self.arch))
 
     def training_batcher(
         self, graphs: GraphSet, device: torch.device, dtype: torch.dtype
-    ) -> ColourBatcher:
+    ) -> Batches:
+        if graphs.level in ON_ONE_GRAPH:
+            return self.batcher(graphs, device, dtype)
         return ColourBatcher(graphs, self.arch, readout_of(graphs, self.arch), device, dtype)
 
-    def _plain(self, graphs: GraphSet, outputs: int, recipe: Recipe, twin: bool) -> GraphNetwork:
+    def _plain(self, graphs: GraphSet, outputs: int, recipe: Recipe, twin: bool) -> nn.Module:
         features, edge_labels = graphs.features.shape[1], len(graphs.edge_types or ())
-        return GraphNetwork(self.arch, recipe, features, outputs, edge_labels, twin)
+        build = partial(GraphNetwork, self.arch, recipe, features, edge_labels=edge_labels, twin=twin)
+        if not isinstance(graphs, Examples) or graphs.level not in ON_ONE_GRAPH:
+            return build(outputs)
+        dropout = 0.0 if twin else recipe.node_dropout
+        if not graphs.are_pairs:
+            return NodeNetwork(build(outputs), dropout)
+        nodes = NodeNetwork(build(recipe.width * (1 + graphs.directed)), dropout)
+        return PairNetwork(nodes, recipe.width, outputs, directed=graphs.directed, twin=twin)
 
 
 @dataclass(frozen=True)

@@ -73,20 +73,22 @@ class GraphNetwork(nn.Module):
     def forward(self, batch: Batch) -> torch.Tensor:
         states = [batch.features]
         for number, block in enumerate(self.blocks):
-            h = states[-1]
-            parts = [
-                cast(Operator, operator).maximum(h) if rule == "max" else operator @ h
-                for rule, operator in zip(self._rules, batch.rules, strict=True)
-            ]
-            if self.eps is not None:
-                parts[0] = parts[0] + self.eps[number] * h
-            states.append(block(parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)))
+            states.append(block(self.aggregate(batch, states[-1], number)))
         pooled = [batch.pool @ states[depth] for depth in self.arch.readout_depths]
         # GIN drops the heads' outputs. Under a squared loss that would shrink every prediction.
         if self._regression:
             pooled = [self.dropout(h) for h in pooled]
         terms = torch.stack([head(h) for head, h in zip(self.heads, pooled, strict=True)])
         return (terms if self._regression else self.dropout(terms)).sum(dim=0)
+
+    def aggregate(self, batch: Batch, h: torch.Tensor, block: int) -> torch.Tensor:
+        parts = [
+            cast(Operator, operator).maximum(h) if rule == "max" else operator @ h
+            for rule, operator in zip(self._rules, batch.rules, strict=True)
+        ]
+        if self.eps is not None:
+            parts[0] = parts[0] + self.eps[block] * h
+        return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
 
 
 class TangentLayer(nn.Module):

@@ -1,5 +1,6 @@
 """Any module, with the interface of a stack that has one member."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,16 +9,23 @@ import torch
 from torch import nn
 
 
+class Unsupervised(nn.Module, ABC):
+    """A network that is trained on a loss of its own, and only validated on labels."""
+
+    @abstractmethod
+    def loss(self, batch: Any) -> torch.Tensor: ...
+
+
 class LoneNetwork(nn.Module):
     """See `NetworkStack`. `batcher` maps examples' positions to the network's input."""
 
     def __init__(self, network: nn.Module, batcher: Callable[[np.ndarray], Any]) -> None:
         super().__init__()
-        self.module, self._batcher = network, batcher
+        self.module, self.batcher = network, batcher
 
     def batch(self, members: Sequence[int], positions: Sequence[np.ndarray]) -> Any:
         (which,) = positions
-        return self._batcher(which)
+        return self.batcher(which)
 
     def forward(self, batch: Any) -> torch.Tensor:
         return self.module(batch)

@@ -25,6 +25,7 @@ class Recipe:
         average_over: score and keep a moving average of the weights over about this many epochs.
             0 takes the weights as they are.
         scaled_start: start with small outputs, however large the graphs are.
+        node_dropout: on one graph, in place of `dropout`: the rate on each block's and head's input.
 
     Example:
         >>> from gntk_bench import Recipe
@@ -47,6 +48,7 @@ class Recipe:
     patience: int = 20
     average_over: float = 0.0
     scaled_start: bool = False
+    node_dropout: float = 0.5
 
     def __post_init__(self) -> None:
         for name in ("width", "patience"):
@@ -55,7 +57,8 @@ class Recipe:
             if getattr(self, name) is not None:
                 require_integer(f"recipe.{name}", getattr(self, name))
         require_integer("recipe.batch_size", self.batch_size, minimum=2 if self.batch_norm else 1)
-        require_number("recipe.dropout", self.dropout, at_least=0, below=1)
+        for name in ("dropout", "node_dropout"):
+            require_number(f"recipe.{name}", getattr(self, name), at_least=0, below=1)
         require_number("recipe.learning_rate", self.learning_rate, above=0)
         require_number("recipe.weight_decay", self.weight_decay, at_least=0)
         require_number("recipe.validation", self.validation, at_least=0, below=1)

@@ -28,6 +28,10 @@ _LOOKS: dict[str, tuple[str, str | tuple[int, int, int]]] = {
     "sage_max": (_BLACK, (3, 1, 0)),
     "recurrent": (_SKY, (3, 1, 180)),
     "second_order": (_WINE, "H"),
+    "mlp": (_GREEN, "<"),
+    "gae": (_PURPLE, "D"),
+    "stgnn": (_WINE, "^"),
+    "last_value": (_SKY, "X"),
 }
 _SPARE_COLOURS = (_GREEN, _PURPLE, _SKY, _INDIGO, _WINE, _OLIVE)
 _SPARE_MARKERS = ("x", "+", "1", "2", "3", "4", (5, 2, 0))

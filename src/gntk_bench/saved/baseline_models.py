@@ -1,9 +1,10 @@
-"""The models of `constant` and `morgan_forest`."""
+"""The models of `constant`, `last_value` and `morgan_forest`."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from gntk_bench.examples import Examples
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.morgan import morgan_counts
 from gntk_bench.saved.model import Model, in_parts
@@ -17,6 +18,18 @@ class ConstantModel(Model):
 
     def scores(self, graphs: GraphSet) -> np.ndarray:
         return np.tile(self.values, (len(graphs), 1))
+
+
+@dataclass(frozen=True)
+class LastValueModel(Model):
+    """A series' features are standardised by `mean` and `deviation`, and the latest is the last."""
+
+    mean: float
+    deviation: float
+
+    def scores(self, graphs: GraphSet) -> np.ndarray:
+        assert isinstance(graphs, Examples)
+        return graphs.features[graphs.nodes[:, 0]].toarray()[:, -1:] * self.deviation + self.mean
 
 
 @dataclass(frozen=True, kw_only=True)

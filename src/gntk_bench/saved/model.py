@@ -9,6 +9,7 @@ from gntk_bench.graphs import GraphSet
 from gntk_bench.notes import Note
 
 _GRAPHS_AT_ONCE = 2048
+_MOST_PARTS = 16
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class EachTargetModel(Model):
 
 
 def in_parts(graphs: GraphSet, size: int = _GRAPHS_AT_ONCE) -> list[GraphSet]:
+    if graphs.level != "graph":  # each part sets up all of the graph
+        size = max(size, len(graphs) // _MOST_PARTS)
     return [graphs[start : start + size] for start in range(0, len(graphs), size)]
 
 

@@ -11,7 +11,7 @@ from gntk_bench.data.load import load_graphs
 from gntk_bench.errors import InputError
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.graphs import GraphSet
-from gntk_bench.notes import Note
+from gntk_bench.notes import OPTION, Note
 from gntk_bench.saved.calibration import COVERAGE, STDS_COVERING, Deviations, Probabilities
 from gntk_bench.saved.membership import Membership
 from gntk_bench.saved.model import Model
@@ -49,19 +49,27 @@ class SavedModel:
             return source
         return load_graphs(source, **{**self.reading, **options, "labels": False})
 
-    def predict(self, source: Any, explain: bool = False) -> pd.DataFrame:
+    def predict(self, source: Any, explain: bool = False, **reading: Any) -> pd.DataFrame:
         """One row for each row of the input, counted from 1, with the input's own columns.
 
         Args:
             source: anything that `load_graphs` takes, or its result.
             explain: add `node_shares`, in the nodes' order. With `intercept` they add up to the
                 prediction, or for classes to the predicted one's `decision`.
+            reading: options of `load_graphs` that name other files, such as `nodes` and `pairs`.
 
         With several targets, each has these columns under its own name, as in `logP_prediction`.
         """
-        return self.predict_with_notes(self.read(source), explain).table
+        return self.predict_with_notes(self.read(source, **reading), explain).table
 
     def predict_with_notes(self, graphs: GraphSet, explain: bool = False) -> Prediction:
+        level = self.reading.get("level", "graph")
+        if graphs.origin.options.get("level", "graph") != level:
+            raise InputError(f"this model predicts at the {level} level: read the input so too")
+        if not len(graphs):
+            raise InputError(f"name the pairs of nodes to predict for with {OPTION}", "dataset.pairs")
+        if explain and level != "graph":
+            raise InputError("only a prediction for a whole graph is shared out among its nodes")
         scores, notes, found = self.model.scores(graphs), self.model.notes(graphs), {}
         for number, name in enumerate(self.task.targets or [None]):
             target = _Target(self.model.for_target(number), self.task.single, graphs)
@@ -87,7 +95,7 @@ class SavedModel:
         found["in_training"] = seen = self.training.contains(graphs)
         if seen.any():
             text = (
-                f"the model was trained on {seen.sum():,} of these {len(graphs):,} graphs (see "
+                f"the model was trained on {seen.sum():,} of these {len(graphs):,} {graphs.noun} (see "
                 "in_training), so its predictions for them say nothing of how good it is"
             )
             notes.append(Note("caveat", text))

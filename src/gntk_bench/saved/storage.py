@@ -15,13 +15,14 @@ from scipy.sparse import csr_array
 from gntk_bench.architecture import Architecture
 from gntk_bench.errors import InputError
 from gntk_bench.evaluation.tasks import Task
+from gntk_bench.examples import Examples
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.kernel import Kernel
 from gntk_bench.kernels.solution import Solution
 from gntk_bench.networks.blueprint import Blueprint
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.saved import format_1
-from gntk_bench.saved.baseline_models import ConstantModel, ForestModel
+from gntk_bench.saved.baseline_models import ConstantModel, ForestModel, LastValueModel
 from gntk_bench.saved.calibration import Deviations, Probabilities
 from gntk_bench.saved.kernel_models import BlendModel, KernelModel, LandmarkModel
 from gntk_bench.saved.membership import Membership
@@ -42,9 +43,10 @@ _MODELS = (
     NetworkModel,
     ForestModel,
     ConstantModel,
+    LastValueModel,
     EachTargetModel,
 )
-_PARTS = (Solution, Task, Architecture, Recipe, GraphSet)
+_PARTS = (Solution, Task, Architecture, Recipe, GraphSet, Examples)
 _CALIBRATION = (Spread, Probabilities, Deviations, Membership)
 _RECORDS = (SavedModel, *_MODELS, *_PARTS, *_CALIBRATION)
 _BUILDERS: dict[str, Callable[..., Any]] = {"dict": dict} | {r.__name__: r for r in _RECORDS}

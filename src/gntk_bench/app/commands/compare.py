@@ -18,6 +18,11 @@ from gntk_bench.errors import InputError
 
 METHODS = ("gnn", "gntk", "blend", "wl_oa", "constant")
 FOR_MOLECULES = ("morgan", "morgan_forest")
+ON_ONE_GRAPH = {
+    **dict.fromkeys(("node", "edge"), ("gnn", "gntk", "mlp", "constant")),
+    "link": ("gnn", "gntk", "gae", "constant"),
+    "series": ("gnn", "gntk", "stgnn", "last_value", "constant"),
+}
 
 _NOT_TAKEN = ("dataset", "dataset.path", "entry", "experiment", "study")
 
@@ -38,7 +43,9 @@ def planned_sweep(arguments: list[str]) -> list[str]:
     with hydra.initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
         if "method" not in keys:
             first = _settings(_jobs(overrides)[0], options.config_dir)
-            methods = METHODS + FOR_MOLECULES * plan.has_molecules(first)
+            graphs = plan.examples(first)
+            methods = METHODS + FOR_MOLECULES * (graphs.smiles is not None)
+            methods = ON_ONE_GRAPH.get(graphs.level, methods)
             overrides.append(f"method={','.join(methods)}")
         jobs = _jobs(overrides)
         shared = set(jobs[0]).intersection(*jobs)

@@ -37,6 +37,9 @@ def main(arguments: list[str]) -> None:
         help="false if quotation marks are ordinary characters",
     )
     parser.add_argument("--skip-invalid", action="store_true", help="give bad rows no prediction")
+    parser.add_argument("--nodes", metavar="FILE", help="the nodes, to go with a table of edges")
+    parser.add_argument("--pairs", metavar="FILE", help="the pairs of nodes to predict links for")
+    parser.add_argument("--series", metavar="FILE", help="the values to forecast from")
     parser.add_argument("--uri", help="the MLflow store of a runs:/ model")
     parser.add_argument(
         "--explain", action="store_true", help="add each node's share, and draw it on molecules"

@@ -14,6 +14,7 @@ from gntk_bench.methods.training.schedule import Schedule
 from gntk_bench.methods.training.scoring import Model, Scorer
 from gntk_bench.methods.training.trainee import Trainee
 from gntk_bench.methods.training.trainer import TrainerSettings
+from gntk_bench.networks.lone import LoneNetwork, Unsupervised
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.progress import report_epoch
 
@@ -110,8 +111,11 @@ class TrainingModule(pl.LightningModule):
         )
 
     def training_step(self, step: Step, index: int) -> torch.Tensor:
-        outputs = self._outputs(step.inputs)
-        losses = weighted(self._trainees[0].loss, outputs, step.targets, step.weights)
+        if isinstance(self.model, LoneNetwork) and isinstance(self.model.module, Unsupervised):
+            losses = self.model.module.loss(step.inputs) * step.weights
+        else:
+            outputs = self._outputs(step.inputs)
+            losses = weighted(self._trainees[0].loss, outputs, step.targets, step.weights)
         self._losses.index_add_(0, step.members, losses.detach().double())
         if self._first_losses is None:
             self._first_losses = self._losses.clone()

@@ -45,6 +45,8 @@ def schedule_for(
         _MOST_PASSES * one_pass,
         _ROUND_STEPS if descent else _MOST_STEPS,
     )
+    if full_batch and not descent:
+        steps = _MOST_PASSES
     return Schedule(
         steps=recipe.steps_per_epoch or steps,
         epochs=epochs or (_DESCENT_EPOCHS if descent else _MOST_EPOCHS),

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from gntk_bench.methods.training.lessons import Trained
+from gntk_bench.networks.batches import SCORING_BATCH, at_once
 from gntk_bench.networks.colour_batches import ColourBatcher
 from gntk_bench.networks.lone import LoneNetwork
 from gntk_bench.networks.stack import NetworkStack
@@ -15,8 +16,6 @@ from gntk_bench.networks.stack import NetworkStack
 AnyBatcher = Callable[[np.ndarray], Any]
 Model = NetworkStack | LoneNetwork
 
-SCORING_BATCH = 512
-
 
 class Scorer:
     """Cuts batches of each member's `positions` once, and then runs the model on them at will."""
@@ -24,10 +23,9 @@ class Scorer:
     def __init__(self, model: Model, positions: Mapping[int, np.ndarray | None]) -> None:
         given = {member: which for member, which in positions.items() if which is not None}
         self._model, self._batches = model, []
-        for start in range(0, max(map(len, given.values()), default=0), SCORING_BATCH):
-            parts = {
-                k: x[start : start + SCORING_BATCH] for k, x in given.items() if len(x) > start
-            }
+        size = at_once(model.batcher) if isinstance(model, LoneNetwork) else SCORING_BATCH
+        for start in range(0, max(map(len, given.values()), default=0), size):
+            parts = {k: x[start : start + size] for k, x in given.items() if len(x) > start}
             batch = model.batch(list(parts), list(parts.values()))
             self._batches.append((batch, {member: len(part) for member, part in parts.items()}))
 

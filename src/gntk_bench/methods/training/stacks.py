@@ -13,9 +13,10 @@ from gntk_bench.evaluation.tasks import Task
 from gntk_bench.methods.training.lessons import Lesson, Trained
 from gntk_bench.methods.training.module import TrainingModule
 from gntk_bench.methods.training.schedule import Schedule, schedule_for
-from gntk_bench.methods.training.scoring import SCORING_BATCH, AnyBatcher, Model
+from gntk_bench.methods.training.scoring import AnyBatcher, Model
 from gntk_bench.methods.training.trainee import Trainee
 from gntk_bench.methods.training.trainer import TrainerSettings
+from gntk_bench.networks.batches import SCORING_BATCH
 from gntk_bench.networks.colour_batches import ColourBatcher
 from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.networks.lone import LoneNetwork

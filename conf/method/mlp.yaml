@@ -1,0 +1,1 @@
+_target_: gntk_bench.methods.baselines.mlp.MLP
