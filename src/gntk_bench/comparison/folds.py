@@ -56,7 +56,9 @@ class SplitOptions:
         if dataset.graphs.level == "series":
             if (self._kind, self.folds, self.repeats) != ("auto", None, 1):
                 text = f"a series is split by time, so that no model sees its future: set {OPTION}"
-                raise ImpossibleError(f"{text} in place of the protocol's folds", "dataset.test_share")
+                raise ImpossibleError(
+                    f"{text} in place of the protocol's folds", "dataset.test_share"
+                )
             return Splits("time", own_folds(dataset.graphs), dataset.graphs.columns["time"])
         if given := self.given(dataset):
             return _of_sample(given, dataset)

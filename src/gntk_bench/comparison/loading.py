@@ -148,7 +148,9 @@ def _picked(dataset: Dataset, positions: np.ndarray) -> Dataset:
     graphs = dataset.graphs[positions]
     if graphs.labels is not None and graphs.labels.dtype == object and not graphs.targets:
         graphs = replace(graphs, labels=np.array(graphs.labels.tolist()))
-    return replace(dataset, graphs=graphs, test_folds=None, sampled_from=(dataset.graphs, positions))
+    return replace(
+        dataset, graphs=graphs, test_folds=None, sampled_from=(dataset.graphs, positions)
+    )
 
 
 def _in_proportion(order: np.ndarray, splits: Splits, count: int) -> np.ndarray:

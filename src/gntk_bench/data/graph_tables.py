@@ -142,7 +142,9 @@ def edges_of(
     table, free = edges.table, [name for name in edges.others if name not in reserved]
     labels = weights = None
     if isinstance(options.edge_labels, str) and options.edge_labels != "auto":
-        free.remove(name := find_name(free, options.edge_labels, "dataset.edge_labels", table.source))
+        free.remove(
+            name := find_name(free, options.edge_labels, "dataset.edge_labels", table.source)
+        )
         labels = as_labels(table.columns[name], table.where)
     if options.edge_weights:
         name = free[0] if len(free) == 1 else "weight"

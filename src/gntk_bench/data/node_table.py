@@ -40,9 +40,7 @@ class NodeTable:
     def others(self) -> dict[str, list[str]]:
         return {name: cells for name, cells in self.table.columns.items() if name != self.key}
 
-    def features(
-        self, reserved: Sequence[str], options: ReadOptions
-    ) -> tuple[Nodes, list[Note]]:
+    def features(self, reserved: Sequence[str], options: ReadOptions) -> tuple[Nodes, list[Note]]:
         """By default, each column of numbers that is not `reserved`."""
         table = self.table
 
@@ -58,7 +56,9 @@ class NodeTable:
             is_index = table.has_header and "column 1" in free
             free = {k: x for k, x in free.items() if not (is_index and k == "column 1")}
             names = [name for name, cells in free.items() if _are_mostly_numbers(cells)]
-            if (text := [name for name in free if name not in names]) and options.labels is not False:
+            if (
+                text := [name for name in free if name not in names]
+            ) and options.labels is not False:
                 remark = f"the nodes' {', '.join(text[:10])}: unused, unless {OPTION} names it"
                 notes.append(Note("unused", remark, "dataset.node_label"))
             if names:

@@ -1,38 +1,23 @@
 """Reading one graph, whose nodes, edges or links are to be predicted."""
 
-import io
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from gntk_bench.conversion.arrays import arrays_of, from_arrays, masks_in
-from gntk_bench.conversion.edges import Edges
-from gntk_bench.conversion.features import Nodes
-from gntk_bench.conversion.one_graph import Listing, RawGraph, assemble_examples
+from gntk_bench.conversion.arrays import arrays_of, from_arrays
+from gntk_bench.conversion.one_graph import RawGraph, assemble_examples
 from gntk_bench.conversion.options import ReadOptions
-from gntk_bench.conversion.targets import (
-    TARGET_NAMES,
-    choose_targets,
-    is_split,
-    role_of,
-    target_note,
-)
-from gntk_bench.conversion.values import as_labels, find_name
 from gntk_bench.data import tables
-from gntk_bench.data.edge_table import EdgeTable, as_id, read_edge_table
-from gntk_bench.data.files import File, one_file, open_files, require_bounded_zip
-from gntk_bench.data.node_table import numbers_in, read_active_columns, read_node_table
+from gntk_bench.data.edge_table import EdgeTable, read_edge_table
+from gntk_bench.data.files import File, one_file, open_files
 from gntk_bench.data.graph_tables import from_tables, listing_of
 from gntk_bench.data.npz import read_npz
 from gntk_bench.data.series import read_series
 from gntk_bench.errors import InputError
 from gntk_bench.examples import Examples
-from gntk_bench.notes import OPTION, Note
+from gntk_bench.notes import OPTION
 
 _ROLES_OF_FILES = {
     "arrays": r".*\.npz",
@@ -117,7 +102,9 @@ def _by_role(files: list[File]) -> dict[str, File]:
         name = file.path.name.lower()
         role = next((k for k, usual in _ROLES_OF_FILES.items() if re.fullmatch(usual, name)), None)
         if role is None or role in found:
-            cause = f"is a second file of {role}" if role else "is named for neither edges nor nodes"
+            cause = (
+                f"is a second file of {role}" if role else "is named for neither edges nor nodes"
+            )
             advice = f"give the table of edges as the path, and that of nodes as {OPTION}"
             raise InputError(f"{file.source} {cause}: {advice}", "dataset.nodes")
         found[role] = file

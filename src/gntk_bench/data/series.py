@@ -72,7 +72,9 @@ def _from_tables(graph: File, series: File, options: ReadOptions) -> _Series:
     table = read_table(series, options, is_value=lambda _: False)  # ids may be numbers too
     names, times = list(table.columns), list(map(str, range(1, len(table) + 1)))
     if not table.has_header or not len(table):
-        raise InputError(f"{series.source} must have a row of the nodes' ids, then one for each time")
+        raise InputError(
+            f"{series.source} must have a row of the nodes' ids, then one for each time"
+        )
     if re.fullmatch(_TIME_NAMES, names[0], re.IGNORECASE):
         times = table.columns[names.pop(0)]
         if not (is_later := np.diff(_as_order(times, series.source)) > 0).all():

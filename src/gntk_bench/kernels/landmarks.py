@@ -56,7 +56,11 @@ class Landmarks(Wrapper):
             which = self.first_drawn(graphs, graphs.sizes[which].sum(), self.seed)
         drawn = graphs[which].without_labels()
         kernel = self.kernel.fit(drawn)
-        gram = kernel.node_gram(drawn) if pools and isinstance(kernel, NodeKernel) else kernel.gram(drawn)
+        gram = (
+            kernel.node_gram(drawn)
+            if pools and isinstance(kernel, NodeKernel)
+            else kernel.gram(drawn)
+        )
         # With a unit diagonal, one threshold suits points of any size.
         lengths = np.sqrt(gram.diagonal.clip(min=0))
         unit = gram.values * inverse(lengths)[:, None] * inverse(lengths)

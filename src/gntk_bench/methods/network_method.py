@@ -89,7 +89,9 @@ class NetworkMethod(Method):
         from gntk_bench.methods.network_learner import NetworkLearner
 
         blueprints = self._blueprints(graphs, log)
-        read = {k: values for k, values in self._recipe_grid.items() if k not in self._unread(graphs)}
+        read = {
+            k: values for k, values in self._recipe_grid.items() if k not in self._unread(graphs)
+        }
         changes = combinations(read)
         return NetworkLearner(
             graphs=graphs,

@@ -77,7 +77,9 @@ class GNN(Blueprint):
 
     def _plain(self, graphs: GraphSet, outputs: int, recipe: Recipe, twin: bool) -> nn.Module:
         features, edge_labels = graphs.features.shape[1], len(graphs.edge_types or ())
-        build = partial(GraphNetwork, self.arch, recipe, features, edge_labels=edge_labels, twin=twin)
+        build = partial(
+            GraphNetwork, self.arch, recipe, features, edge_labels=edge_labels, twin=twin
+        )
         if not isinstance(graphs, Examples) or graphs.level not in ON_ONE_GRAPH:
             return build(outputs)
         dropout = 0.0 if twin else recipe.node_dropout

@@ -11,7 +11,7 @@ from torch import nn
 
 from gntk_bench.architecture import Architecture
 from gntk_bench.examples import Examples
-from gntk_bench.networks.batches import Batch, Batcher, Operator
+from gntk_bench.networks.batches import Batch, Operator
 from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.readout import readout_of
 from gntk_bench.sparse import to_torch
@@ -54,7 +54,9 @@ class WholeGraphBatcher:
         return WholeGraph(self._features, self._rules, pool, self._inputs)
 
     def _operator(self, matrix: csr_array) -> Operator:
-        return Operator(*(to_torch(m, self._device, self._dtype) for m in (matrix, matrix.T.tocsr())))
+        return Operator(
+            *(to_torch(m, self._device, self._dtype) for m in (matrix, matrix.T.tocsr()))
+        )
 
 
 class NodeNetwork(nn.Module):

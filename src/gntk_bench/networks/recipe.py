@@ -25,7 +25,7 @@ class Recipe:
         average_over: score and keep a moving average of the weights over about this many epochs.
             0 takes the weights as they are.
         scaled_start: start with small outputs, however large the graphs are.
-        node_dropout: on one graph, in place of `dropout`: the rate on each block's and head's input.
+        node_dropout: on one graph, in place of `dropout`: on each block's and head's input.
 
     Example:
         >>> from gntk_bench import Recipe

@@ -67,7 +67,9 @@ class SavedModel:
         if graphs.origin.options.get("level", "graph") != level:
             raise InputError(f"this model predicts at the {level} level: read the input so too")
         if not len(graphs):
-            raise InputError(f"name the pairs of nodes to predict for with {OPTION}", "dataset.pairs")
+            raise InputError(
+                f"name the pairs of nodes to predict for with {OPTION}", "dataset.pairs"
+            )
         if explain and level != "graph":
             raise InputError("only a prediction for a whole graph is shared out among its nodes")
         scores, notes, found = self.model.scores(graphs), self.model.notes(graphs), {}
@@ -95,8 +97,8 @@ class SavedModel:
         found["in_training"] = seen = self.training.contains(graphs)
         if seen.any():
             text = (
-                f"the model was trained on {seen.sum():,} of these {len(graphs):,} {graphs.noun} (see "
-                "in_training), so its predictions for them say nothing of how good it is"
+                f"the model was trained on {seen.sum():,} of these {len(graphs):,} {graphs.noun} "
+                "(see in_training), so its predictions for them say nothing of how good it is"
             )
             notes.append(Note("caveat", text))
         return Prediction(_beside_the_input(graphs, found), notes)

@@ -40,7 +40,9 @@ class _Encoder(nn.Module):
         super().__init__()
         self.hidden = GCNConv(features, width, cached=True)
         latent = max(1, width // 2)
-        self.last = nn.ModuleList(GCNConv(width, latent, cached=True) for _ in range(1 + variational))
+        self.last = nn.ModuleList(
+            GCNConv(width, latent, cached=True) for _ in range(1 + variational)
+        )
 
     def forward(self, graph: Data) -> Any:
         edges = graph.edge_index, graph.edge_weight
@@ -70,7 +72,9 @@ class AutoencoderNetwork(Unsupervised):
 
     def __init__(self, features: int, width: int, variational: bool) -> None:
         super().__init__()
-        self.coder = (VGAE if variational else GAE)(_Encoder(features, width, variational), _Decoder())
+        self.coder = (VGAE if variational else GAE)(
+            _Encoder(features, width, variational), _Decoder()
+        )
 
     def forward(self, graph: Data) -> torch.Tensor:
         odds = self.coder.decode(self.coder.encode(graph), graph.pairs, sigmoid=False)
@@ -78,7 +82,9 @@ class AutoencoderNetwork(Unsupervised):
 
     def loss(self, graph: Data) -> torch.Tensor:
         z = self.coder.encode(graph)
-        loss = self.coder.recon_loss(z, graph.edge_index, torch.randint_like(graph.edge_index, len(z)))
+        loss = self.coder.recon_loss(
+            z, graph.edge_index, torch.randint_like(graph.edge_index, len(z))
+        )
         return loss + self.coder.kl_loss() / len(z) if isinstance(self.coder, VGAE) else loss
 
 
@@ -169,7 +175,9 @@ class Autoencoder:
         pairs, odds = self._odds(self._encode(seed))
         reach = np.abs(odds).max() + 40
         shift = brentq(lambda x: expit(odds + x).sum() - self._links, -reach, reach)
-        return self._table(pairs[np.random.default_rng(seed).random(len(odds)) < expit(odds + shift)])
+        return self._table(
+            pairs[np.random.default_rng(seed).random(len(odds)) < expit(odds + shift)]
+        )
 
     def _encode(self, seed: int | None = None) -> np.ndarray:
         with torch.no_grad(), torch.random.fork_rng([]):

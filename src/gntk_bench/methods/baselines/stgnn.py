@@ -1,4 +1,4 @@
-"""`method=stgnn`: convolutions over the graph and a GRU over time, after T-GCN (Zhao et al. 2019)."""
+"""`method=stgnn`: graph convolutions and a GRU over time, after T-GCN (Zhao et al. 2019)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
