@@ -15,4 +15,6 @@ validation: 0.1  # the share of each training set that is held out
 patience: 30  # the fewest epochs without a gain that make a plateau
 average_over: 8.0  # epochs
 scaled_start: true
-node_dropout: 0.5  # for nodes, edges and links, in place of dropout
+# For nodes, edges and links, in place of dropout and batch_norm:
+node_dropout: 0.5
+node_batch_norm: false

@@ -26,7 +26,7 @@ class ArchConfig:
 
 @dataclass
 class RecipeConfig:
-    """A file may leave out the last six fields, and gets `Recipe`'s defaults."""
+    """A file may leave out the last seven fields, and gets `Recipe`'s defaults."""
 
     width: int = MISSING
     batch_norm: bool = MISSING
@@ -43,6 +43,7 @@ class RecipeConfig:
     average_over: float = 0.0
     scaled_start: bool = False
     node_dropout: float = 0.5
+    node_batch_norm: bool = False
 
 
 @dataclass

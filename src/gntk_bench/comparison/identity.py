@@ -22,6 +22,7 @@ ADDED_KEYS: dict[str, Any] = {
     "protocol.race": True,
     "classifier.solver": "auto",
     "recipe.node_dropout": 0.5,
+    "recipe.node_batch_norm": False,
     "landmarks": None,
     "task.level": "auto",
     "task.hidden_links": 0.15,

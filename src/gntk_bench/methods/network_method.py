@@ -27,6 +27,9 @@ from gntk_bench.notes import Note
 if TYPE_CHECKING:
     from gntk_bench.methods.network_learner import NetworkLearner
 
+_FOR_GRAPHS = ("dropout", "batch_norm", "batch_size")
+_FOR_ONE_GRAPH = ("node_dropout", "node_batch_norm")
+
 
 class NetworkMethod(Method):
     """A family is one network under one recipe.
@@ -117,7 +120,7 @@ class NetworkMethod(Method):
         return torch.cat(parts, dim=1).cpu().numpy()
 
     def _unread(self, graphs: GraphSet) -> tuple[str, ...]:
-        idle = ("dropout", "batch_size") if graphs.level in ON_ONE_GRAPH else ("node_dropout",)
+        idle = _FOR_GRAPHS if graphs.level in ON_ONE_GRAPH else _FOR_ONE_GRAPH
         return tuple(dict.fromkeys((*self.unread, *idle)))
 
     def _changed(self, change: dict[str, Any]) -> Recipe:

@@ -35,7 +35,7 @@ class TwinMethod(GNNMethod):
 
     unread = (
         *("batch_norm", "dropout", "learn_eps", "learning_rate", "halve_every", "batch_size"),
-        *("weight_decay", "average_over", "scaled_start", "node_dropout"),
+        *("weight_decay", "average_over", "scaled_start", "node_dropout", "node_batch_norm"),
     )
     # Under sum aggregation a step moves a weight by less than float32 can resolve.
     dtype = torch.float64

@@ -40,6 +40,10 @@ class Operator:
     matrix: torch.Tensor
     transposed: torch.Tensor
 
+    @classmethod
+    def of(cls, matrix: csr_array, device: torch.device, dtype: torch.dtype) -> "Operator":
+        return cls(to_torch(matrix, device, dtype), to_torch(matrix.T.tocsr(), device, dtype))
+
     def __matmul__(self, dense: torch.Tensor) -> torch.Tensor:
         return _Product.apply(dense.to(self.matrix.dtype), self)  # there is no half CSR product
 
@@ -123,8 +127,7 @@ class Batcher:
     def _pool(self, pool: csr_array) -> torch.Tensor | Operator:
         if pool.shape[0] <= _DENSE_POOL:
             return self._dense(pool.toarray())
-        both = (to_torch(m, self._device, self._dtype) for m in (pool, pool.T.tocsr()))
-        return Operator(*both)
+        return Operator.of(pool, self._device, self._dtype)
 
     def _dense(self, values: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(values, dtype=self._dtype).to(self._device, non_blocking=True)

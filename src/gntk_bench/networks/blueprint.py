@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -77,15 +77,14 @@ class GNN(Blueprint):
 
     def _plain(self, graphs: GraphSet, outputs: int, recipe: Recipe, twin: bool) -> nn.Module:
         features, edge_labels = graphs.features.shape[1], len(graphs.edge_types or ())
-        build = partial(
-            GraphNetwork, self.arch, recipe, features, edge_labels=edge_labels, twin=twin
-        )
+        build = partial(GraphNetwork, self.arch, features=features, edge_labels=edge_labels, twin=twin)
         if not isinstance(graphs, Examples) or graphs.level not in ON_ONE_GRAPH:
-            return build(outputs)
+            return build(recipe, outputs=outputs)
+        recipe = replace(recipe, batch_norm=recipe.node_batch_norm)
         dropout = 0.0 if twin else recipe.node_dropout
         if not graphs.are_pairs:
-            return NodeNetwork(build(outputs), dropout)
-        nodes = NodeNetwork(build(recipe.width * (1 + graphs.directed)), dropout)
+            return NodeNetwork(build(recipe, outputs=outputs), dropout)
+        nodes = NodeNetwork(build(recipe, outputs=recipe.width * (1 + graphs.directed)), dropout)
         return PairNetwork(nodes, recipe.width, outputs, directed=graphs.directed, twin=twin)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -14,21 +15,61 @@ from gntk_bench.examples import Examples
 from gntk_bench.networks.batches import Batch, Operator
 from gntk_bench.networks.gnn import GraphNetwork
 from gntk_bench.readout import readout_of
-from gntk_bench.sparse import to_torch
 
 _SPARSE_SHARE = 0.1  # with fewer entries than this, a sparse product is the quicker
 
 
+class SparseFeatures:
+    """Mostly zeros, for a linear layer. Given a CSR tensor, torch would sort it at every step.
+
+    Attributes:
+        order: where each entry of the transposed matrix is in the matrix.
+    """
+
+    def __init__(self, operator: Operator, order: torch.Tensor) -> None:
+        self.operator, self.order = operator, order
+
+    @classmethod
+    def __torch_function__(cls, function: Any, _: Any, arguments: tuple, options: Any = None) -> Any:
+        if function is not nn.functional.linear:
+            return NotImplemented
+        features, weight, bias = arguments
+        product = features.operator @ weight.T.contiguous()
+        return product if bias is None else product + bias
+
+    def to_dense(self) -> torch.Tensor:
+        return self.operator.matrix.to_dense()
+
+    def after(self, dropout: nn.Module) -> "SparseFeatures":
+        def filled(matrix: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+            indices = matrix.crow_indices(), matrix.col_indices()
+            return torch.sparse_csr_tensor(*indices, values, matrix.shape, check_invariants=False)
+
+        matrix, transposed = self.operator.matrix, self.operator.transposed
+        kept = dropout(matrix.values())
+        both = filled(matrix, kept), filled(transposed, kept.index_select(0, self.order))
+        return SparseFeatures(Operator(*both), self.order)
+
+
+Features: TypeAlias = torch.Tensor | SparseFeatures
+
+
+def features_of(matrix: csr_array, device: torch.device, dtype: torch.dtype) -> Features:
+    if matrix.nnz >= _SPARSE_SHARE * math.prod(matrix.shape):
+        return torch.as_tensor(matrix.toarray(), dtype=dtype, device=device)
+    matrix = matrix.sorted_indices()
+    order = torch.as_tensor(np.argsort(matrix.indices, kind="stable"), device=device)
+    return SparseFeatures(Operator.of(matrix, device, dtype), order)
+
+
 class WholeGraph(Batch):
-    """`features` may be sparse, and `pool` has a row for each end of each example.
+    """`pool` has a row for each end of each example.
 
     Attributes:
         inputs: the features under each rule, side by side: what the first block reads.
     """
 
-    def __init__(
-        self, features: torch.Tensor, rules: list, pool: Operator, inputs: torch.Tensor
-    ) -> None:
+    def __init__(self, features: Any, rules: list, pool: Operator, inputs: Features) -> None:
         super().__init__(features, rules, pool)
         self.inputs = inputs
 
@@ -41,22 +82,16 @@ class WholeGraphBatcher:
     def __init__(
         self, examples: Examples, arch: Architecture, device: torch.device, dtype: torch.dtype
     ) -> None:
-        self._examples, self._arch, self._device, self._dtype = examples, arch, device, dtype
+        self._examples, self._arch, self._place = examples, arch, (device, dtype)
         matrices = arch.propagation(examples)
-        self._rules = list(map(self._operator, matrices))
-        self._features = self._inputs = constant(examples.features, device, dtype)
-        if "max" not in arch.rules:
-            inputs = sparse.hstack([matrix @ examples.features for matrix in matrices], "csr")
-            self._inputs = constant(inputs, device, dtype)
+        inputs = sparse.hstack([matrix @ examples.features for matrix in matrices], "csr")
+        self._rules = [Operator.of(matrix, device, dtype) for matrix in matrices]
+        self._features = features_of(examples.features, device, dtype)
+        self._inputs = features_of(inputs, device, dtype)
 
     def __call__(self, which: np.ndarray) -> WholeGraph:
-        pool = self._operator(readout_of(self._examples[which], self._arch))
+        pool = Operator.of(readout_of(self._examples[which], self._arch), *self._place)
         return WholeGraph(self._features, self._rules, pool, self._inputs)
-
-    def _operator(self, matrix: csr_array) -> Operator:
-        return Operator(
-            *(to_torch(m, self._device, self._dtype) for m in (matrix, matrix.T.tocsr()))
-        )
 
 
 class NodeNetwork(nn.Module):
@@ -69,6 +104,9 @@ class NodeNetwork(nn.Module):
     def __init__(self, network: GraphNetwork, dropout: float) -> None:
         super().__init__()
         self.network, self.dropout = network, nn.Dropout(dropout)
+        for layer in network.modules():
+            if isinstance(layer, nn.BatchNorm1d):
+                layer.momentum = 1.0  # each batch has every node, and an average would only lag
 
     def forward(self, batch: WholeGraph) -> torch.Tensor:
         network, states = self.network, [batch.features]
@@ -83,12 +121,10 @@ class NodeNetwork(nn.Module):
         outputs = torch.stack([head(h) for head, h in zip(network.heads, read, strict=True)])
         return batch.pool @ outputs.sum(dim=0)
 
-    def _dropped(self, values: torch.Tensor) -> torch.Tensor:
-        if not values.is_sparse_csr:
-            return self.dropout(values)
-        indices = values.crow_indices(), values.col_indices()
-        kept = self.dropout(values.values())
-        return torch.sparse_csr_tensor(*indices, kept, values.shape, check_invariants=False)
+    def _dropped(self, values: Features) -> Features:
+        if isinstance(values, SparseFeatures):
+            return values.after(self.dropout) if self.training and self.dropout.p else values
+        return self.dropout(values)
 
 
 class PairNetwork(nn.Module):
@@ -116,9 +152,3 @@ class PairNetwork(nn.Module):
         ends = self.nodes(batch)
         products = ends[0::2, : self.head.in_features] * ends[1::2, self._second]
         return self._gain * self.head(products)
-
-
-def constant(matrix: csr_array, device: torch.device, dtype: torch.dtype) -> torch.Tensor:
-    """Sparse, if it is mostly zeros."""
-    tensor = to_torch(matrix.sorted_indices(), device, dtype)
-    return tensor if matrix.nnz < _SPARSE_SHARE * math.prod(matrix.shape) else tensor.to_dense()

@@ -26,6 +26,7 @@ class Recipe:
             0 takes the weights as they are.
         scaled_start: start with small outputs, however large the graphs are.
         node_dropout: on one graph, in place of `dropout`: on each block's and head's input.
+        node_batch_norm: on one graph, in place of `batch_norm`.
 
     Example:
         >>> from gntk_bench import Recipe
@@ -49,6 +50,7 @@ class Recipe:
     average_over: float = 0.0
     scaled_start: bool = False
     node_dropout: float = 0.5
+    node_batch_norm: bool = False
 
     def __post_init__(self) -> None:
         for name in ("width", "patience"):
@@ -63,4 +65,5 @@ class Recipe:
         require_number("recipe.weight_decay", self.weight_decay, at_least=0)
         require_number("recipe.validation", self.validation, at_least=0, below=1)
         require_number("recipe.average_over", self.average_over, at_least=0)
-        require_choice("recipe.scaled_start", self.scaled_start, (True, False))
+        for name in ("scaled_start", "node_batch_norm"):
+            require_choice(f"recipe.{name}", getattr(self, name), (True, False))

@@ -22,7 +22,7 @@ from gntk_bench.kernels.engine.tiling import require_memory
 from gntk_bench.methods.network_method import NetworkMethod
 from gntk_bench.networks.blueprint import Batches, Blueprint
 from gntk_bench.networks.lone import Unsupervised
-from gntk_bench.networks.one_graph import constant
+from gntk_bench.networks.one_graph import features_of
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.saved.network_model import NetworkModel
 from gntk_bench.saved.prediction import SavedModel
@@ -100,7 +100,7 @@ class GraphAutoencoder(Blueprint):
         assert isinstance(graphs, Examples)
         edges, pairs = graphs.adjacency.tocoo(), torch.as_tensor(graphs.nodes, device=device)
         graph = {
-            "x": constant(graphs.features, device, dtype),
+            "x": features_of(graphs.features, device, dtype),
             "edge_index": torch.as_tensor(np.stack([edges.col, edges.row]), device=device).long(),
             "edge_weight": torch.as_tensor(edges.data, dtype=dtype, device=device),
         }
@@ -111,7 +111,7 @@ class GAEMethod(NetworkMethod):
     """The pairs that it is given to train on only choose its epoch."""
 
     levels = ("link",)
-    unread = ("batch_norm", "dropout", "node_dropout", "learn_eps", "scaled_start")
+    unread = ("batch_norm", "node_batch_norm", "node_dropout", "learn_eps", "scaled_start")
 
     def __init__(
         self, variational: bool, rate_factor: float, recipe: Recipe, trainer: Mapping[str, Any]
