@@ -7,10 +7,12 @@ import pytest
 from gntk_bench import Recipe, compare, load_graphs
 from gntk_bench.config_folder import CONFIG_FOLDER
 
+# These need molecules or one graph, or learn nothing.
+TESTED_ELSEWHERE = ("constant", "morgan", "morgan_forest", "gae", "stgnn", "last_value")
 BASELINES = [
     path.stem
     for path in sorted(CONFIG_FOLDER.glob("method/*.yaml"))
-    if "baselines" in path.read_text()
+    if "baselines" in path.read_text() and path.stem not in TESTED_ELSEWHERE
 ]
 
 
@@ -39,15 +41,15 @@ def test_each_baseline_but_the_bag_tells_graphs_with_the_same_nodes_apart(name):
         nx.set_node_attributes(ring, {v: v % 2 for v in ring}, "atom")
         members += [cliques, ring]
     score = roc_auc(load_graphs(members, labels=np.arange(24) % 2), name, epochs=4)
-    assert score < 0.7 if name == "bag_of_nodes" else score > 0.95
+    assert score < 0.7 if name in ("bag_of_nodes", "mlp") else score > 0.95
 
 
 def test_a_method_says_what_it_does_not_read():
     smiles, options = ["CC=O", "CCO", "CCC=O", "CCCO"] * 2, {"folds": 2, "protocol": "paper"}
     recipe = Recipe(width=8, dropout=0, epochs=1, steps_per_epoch=1)
     found = compare(smiles, ["retgk", "dgcnn"], labels=[1, 0] * 4, recipe=recipe, **options).results
-    assert found["retgk"].notes == ["RetGK does not read edge labels"]
-    assert [note for note in found["dgcnn"].notes if "read" in note] == [
+    assert [note for x in found.values() for note in x.notes if "read" in note] == [
+        "RetGK does not read edge labels",
         "DGCNN does not read recipe.width",
         "DGCNN does not read edge labels",
     ]

@@ -8,7 +8,8 @@ from typing import Any
 from hydra.core.override_parser.types import Quote, QuotedString
 
 _FREE_TEXT = (
-    r"dataset\.(path|test|labels|target|smiles|sheet|node_label|decimal)|protocol\.(groups|file)"
+    r"dataset\.(path|test|labels|target|smiles|sheet|node_label|decimal|nodes|series)"
+    r"|protocol\.(groups|file)"
 )
 
 

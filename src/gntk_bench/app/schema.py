@@ -121,8 +121,14 @@ class CheckConfig:
 
 
 @dataclass
+class InspectTask:
+    level: str = "auto"
+
+
+@dataclass
 class InspectConfig:
     dataset: dict[str, Any] = MISSING
+    task: InspectTask = field(default_factory=InspectTask)
     arch: ArchConfig = field(default_factory=ArchConfig)
     backend: BackendConfig = field(default_factory=BackendConfig)
 

@@ -10,6 +10,7 @@ from gntk_bench.conversion.edges import Edges
 from gntk_bench.conversion.features import Nodes
 from gntk_bench.conversion.one_graph import Listing, RawGraph
 from gntk_bench.conversion.options import ReadOptions
+from gntk_bench.conversion.pyg import fields_of
 from gntk_bench.conversion.targets import ALL, listed, role_of
 from gntk_bench.conversion.values import find_name
 from gntk_bench.errors import InputError
@@ -26,7 +27,7 @@ _UNLABELLED = -1
 
 def arrays_of(data: Any) -> Arrays:
     """Of a PyG graph, which may state how many nodes it has."""
-    found = {name: data[name] for name in data.keys()}  # noqa: SIM118
+    found = {name: getattr(data, name) for name in fields_of(data)}
     arrays = {k: x.detach().cpu().to_dense().numpy() for k, x in found.items() if hasattr(x, "cpu")}
     return arrays | {"num_nodes": np.array(data.num_nodes)}
 

@@ -48,14 +48,14 @@ def from_pyg(members: Sequence[Any], options: ReadOptions) -> RawGraphs:
     )
 
 
-def _fields(member: Any) -> list[str]:
+def fields_of(member: Any) -> list[str]:
     return sorted(member.keys()) if hasattr(member, "keys") else sorted(vars(member))
 
 
 def _nodes(
     members: Sequence[Any], sizes: list[int], options: ReadOptions
 ) -> tuple[Nodes, str | None, list[Note]]:
-    fields = _fields(members[int(np.argmax(sizes))])
+    fields = fields_of(members[int(np.argmax(sizes))])
 
     def named(option: str) -> list[str]:
         asked = listed(getattr(options, option))
@@ -90,7 +90,7 @@ def _targets(members: Sequence[Any], options: ReadOptions) -> tuple[dict[str, An
     wanted = options.target if options.labels is None else None
     names = [name for name in listed(wanted) if name not in (ALL, "y")]
     if names and not all(name.isdecimal() for name in names):
-        fields = [find_name(_fields(members[0]), n, "dataset.target", "a graph") for n in names]
+        fields = [find_name(fields_of(members[0]), n, "dataset.target", "a graph") for n in names]
         chosen = {name: [_one_value(member, name) for member in members] for name in fields}
         return chosen, [target_note(chosen)]
     present = [member for member in members if member.num_nodes]

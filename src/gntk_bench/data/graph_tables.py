@@ -98,13 +98,13 @@ def _answers(
         text = f"{table.source}: {', '.join(usual)} is named like a target, and is unused"
         notes = [Note("unused", text)] if usual and options.labels is not False else []
         return _Answers([*names, *usual], notes=notes)
-    targets, notes = choose_targets(columns, options.target, table.source)
+    targets, _ = choose_targets(columns, options.target, table.source)  # the rest are features
     if not targets and not table.has_header and len(columns) > 2:
         targets = dict(list(columns.items())[-1:])
     if not targets:
         text = f"{table.source}: choose what to predict with {OPTION}, from: {', '.join(columns)}"
         raise InputError(text, "dataset.target")
-    return _Answers([*names, *targets], targets, masks, [target_note(targets), *notes])
+    return _Answers([*names, *targets], targets, masks, [target_note(targets)])
 
 
 def _split(

@@ -77,7 +77,9 @@ class GNN(Blueprint):
 
     def _plain(self, graphs: GraphSet, outputs: int, recipe: Recipe, twin: bool) -> nn.Module:
         features, edge_labels = graphs.features.shape[1], len(graphs.edge_types or ())
-        build = partial(GraphNetwork, self.arch, features=features, edge_labels=edge_labels, twin=twin)
+        build = partial(
+            GraphNetwork, self.arch, features=features, edge_labels=edge_labels, twin=twin
+        )
         if not isinstance(graphs, Examples) or graphs.level not in ON_ONE_GRAPH:
             return build(recipe, outputs=outputs)
         recipe = replace(recipe, batch_norm=recipe.node_batch_norm)

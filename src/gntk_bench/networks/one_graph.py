@@ -30,7 +30,9 @@ class SparseFeatures:
         self.operator, self.order = operator, order
 
     @classmethod
-    def __torch_function__(cls, function: Any, _: Any, arguments: tuple, options: Any = None) -> Any:
+    def __torch_function__(
+        cls, function: Any, _: Any, arguments: tuple, options: Any = None
+    ) -> Any:
         if function is not nn.functional.linear:
             return NotImplemented
         features, weight, bias = arguments

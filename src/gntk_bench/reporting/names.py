@@ -48,6 +48,8 @@ def dataset_name(result: Finished, differences: Sequence[str] = ()) -> str:
     target = result.config["dataset"].get("target") or next(noted, None)
     always = [phrase("target", target)] if target else []
     always += [phrase("graphs", result.data.graphs)] if result.config["subsample"] else []
+    level = getattr(result.data, "level", None)
+    always += [f"{level}s"] if level in ("edge", "link") else []
     return qualified(source_name(result.params, result.config), [*always, *differences])
 
 

@@ -10,9 +10,11 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from gntk_bench.app.build import architecture, build_source
+from gntk_bench.architecture import Architecture
 from gntk_bench.devices import free_memory
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends import select_backend
+from gntk_bench.kernels.backends.base import Backend
 from gntk_bench.studies.inspection import kernel_cost, label_conflicts, wl_groups
 
 _LISTED = 20
@@ -22,31 +24,38 @@ def run_inspect(config: DictConfig) -> None:
     settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     arch, backend = architecture(**settings["arch"]), select_backend(**settings["backend"])
     arch.require_kernel()
-    graphs = build_source(settings["dataset"]).load().graphs
+    graphs = build_source(settings["dataset"]).at_level(settings["task"]["level"]).load().graphs
     graphs.origin.require_no_error()
     edges = np.diff(graphs.adjacency.indptr[graphs.offsets])
     directed = graphs.origin.options.get("directed")
     rows = [
-        ("graphs", f"{len(graphs):,}"),
+        ("graphs", f"{len(graphs.whole):,}"),
         ("nodes", _spread(graphs.sizes)),
         ("edges", _spread(edges if directed else edges // 2)),
         ("isolated nodes", f"{np.count_nonzero(np.diff(graphs.adjacency.indptr) == 0):,}"),
         *_labels(graphs),
         ("features", _some(list(graphs.vocabulary or [f"x, of width {graphs.features.shape[1]}"]))),
         *(("note", note) for note in graphs.notes),
-        *_duplicates(graphs),
     ]
+    if graphs.level == "graph":
+        name = HydraConfig.get().runtime.choices["arch"]
+        rows += [*_duplicates(graphs), (f"kernel of {name}", _cost(graphs, arch, backend))]
+    elif len(graphs):
+        size = f"each matrix of the exact kernel takes {8e-9 * len(graphs) ** 2:,.2f} GB"
+        rows.append(("examples", f"{len(graphs):,} {graphs.noun}; {size}"))
+    margin = max(len(name) for name, _ in rows) + 2
+    for name, text in rows:
+        print(fill(text, 100, initial_indent=name.ljust(margin), subsequent_indent=" " * margin))
+
+
+def _cost(graphs: GraphSet, arch: Architecture, backend: Backend) -> str:
     seconds, size = kernel_cost(graphs, arch, backend)
-    name = HydraConfig.get().runtime.choices["arch"]
     cost = (
         f"about {seconds:,.1f} s and {size / 1e9:.2f} GB, with {backend.name} on {backend.device}"
     )
     if size > free_memory(backend.device):
         cost += "; that is more memory than is free, so approximate it with landmarks=100"
-    rows.append((f"kernel of {name}", cost))
-    margin = max(len(name) for name, _ in rows) + 2
-    for name, text in rows:
-        print(fill(text, 100, initial_indent=name.ljust(margin), subsequent_indent=" " * margin))
+    return cost
 
 
 def _spread(counts: np.ndarray) -> str:
@@ -64,7 +73,8 @@ def _labels(graphs: GraphSet) -> list[tuple[str, str]]:
         columns = f"; the columns are {_some(list(graphs.columns))}" if graphs.columns else ""
         return [("labels", f"none{columns}")]
     if not graphs.targets:
-        return [("labels", _values(graphs.labels))]
+        ((_, _, labels),) = _each_target(graphs)
+        return [("labels", _values(labels))]
     return [
         ("target", f"{name}: {_values(labels)}; {np.count_nonzero(~known):,} missing")
         for name, known, labels in _each_target(graphs)

@@ -15,7 +15,16 @@ if TYPE_CHECKING:
 
     from gntk_bench.saved.prediction import SavedModel
 
-_READING_FLAGS = ("smiles", "decimal", "skip_invalid", "sheet", "quotes")
+_READING_FLAGS = (
+    "smiles",
+    "decimal",
+    "skip_invalid",
+    "sheet",
+    "quotes",
+    "nodes",
+    "pairs",
+    "series",
+)
 
 
 def main(arguments: list[str]) -> None:

@@ -12,6 +12,7 @@ from scipy.special import expit
 from torch import nn
 from torch_geometric.data import Data
 from torch_geometric.nn import GAE, VGAE, GCNConv, InnerProductDecoder
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from gntk_bench.errors import InputError, require_choice
 from gntk_bench.evaluation.log import RunLog
@@ -38,14 +39,14 @@ class _Encoder(nn.Module):
 
     def __init__(self, features: int, width: int, variational: bool) -> None:
         super().__init__()
-        self.hidden = GCNConv(features, width, cached=True)
+        self.hidden = GCNConv(features, width, normalize=False)
         latent = max(1, width // 2)
         self.last = nn.ModuleList(
-            GCNConv(width, latent, cached=True) for _ in range(1 + variational)
+            GCNConv(width, latent, normalize=False) for _ in range(1 + variational)
         )
 
     def forward(self, graph: Data) -> Any:
-        edges = graph.edge_index, graph.edge_weight
+        edges = graph.normalised
         hidden = self.hidden(graph.x, *edges).relu()
         found = [layer(hidden, *edges) for layer in self.last]
         return found if len(found) > 1 else found[0]
@@ -99,10 +100,12 @@ class GraphAutoencoder(Blueprint):
     def batcher(self, graphs: GraphSet, device: torch.device, dtype: torch.dtype) -> Batches:
         assert isinstance(graphs, Examples)
         edges, pairs = graphs.adjacency.tocoo(), torch.as_tensor(graphs.nodes, device=device)
+        ends = torch.as_tensor(np.stack([edges.col, edges.row]), device=device).long()
+        weights = torch.as_tensor(edges.data, dtype=dtype, device=device)
         graph = {
             "x": features_of(graphs.features, device, dtype),
-            "edge_index": torch.as_tensor(np.stack([edges.col, edges.row]), device=device).long(),
-            "edge_weight": torch.as_tensor(edges.data, dtype=dtype, device=device),
+            "edge_index": ends,
+            "normalised": gcn_norm(ends, weights, edges.shape[0]),
         }
         return lambda which: Data(pairs=pairs[which].T, **graph)
 
