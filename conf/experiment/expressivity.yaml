@@ -12,5 +12,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      method: gntk,nngp,gnn,wl,wl_oa,retgk,awl,bag_of_nodes,sage_max,dgcnn,patchy_san,recurrent,second_order
+      method: gntk,nngp,gnn,wl,wl_oa,retgk,awl,bag_of_nodes,sage_max,dgcnn,patchy_san,recurrent,nn4g,second_order
       arch: gin,gcn

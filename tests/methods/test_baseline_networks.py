@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from gntk_bench.conversion.sets import as_graph_set
+from gntk_bench.methods.baselines.nn4g import Cascade
 from gntk_bench.methods.baselines.patchy_san import receptive_fields
 from gntk_bench.methods.baselines.recurrent import FixedPoint
 from gntk_bench.methods.baselines.second_order import EquivariantLinear, OnPairs, invariants
@@ -55,6 +56,21 @@ def test_the_recurrence_reaches_one_fixed_point_from_anywhere_whatever_its_weigh
         found = network.fixed_point(batch)
         for start in (torch.ones_like(found), -torch.ones_like(found), found):
             torch.testing.assert_close(network.fixed_point(batch, start), found, atol=1e-10, rtol=0)
+
+
+def test_each_layer_of_nn4g_reads_the_features_and_the_neighbours_at_every_earlier_layer():
+    blueprint, graphs = Cascade(3), as_graph_set(random_graphs(0, continuous=True))
+    network = blueprint.network(graphs, 2, Recipe(width=3)).double().requires_grad_(False)
+    x, expected = torch.as_tensor(graphs.features.toarray()), []
+    for layer in network.layers:
+        own, *thetas = layer.weight.split(3, dim=1)
+        total = x @ own.T + layer.bias
+        for v, u in zip(*graphs.adjacency.nonzero(), strict=True):
+            for theta, earlier in zip(thetas, expected, strict=True):
+                total[v] += theta @ earlier[u]
+        expected.append(total.tanh())
+    batch = blueprint.batcher(graphs, CPU, torch.float64)(np.arange(5))
+    torch.testing.assert_close(network.states(batch), expected)
 
 
 def test_a_receptive_field_lists_nodes_by_distance_and_then_by_rank():

@@ -19,7 +19,7 @@ THIRDS = (np.arange(60) // 20).astype(str)
 SMALL = {"recipe.width": 8, "recipe.steps_per_epoch": 4}
 BRIEF = SMALL | {"recipe.epochs": 3}
 CALLBACKS = "pytorch_lightning.callbacks"
-NETWORKS = ["gnn", "twin", "dgcnn", "patchy_san", "recurrent", "sage_max", "second_order"]
+NETWORKS = ["gnn", "twin", "dgcnn", "nn4g", "patchy_san", "recurrent", "sage_max", "second_order"]
 
 
 def run(settings, method="gnn", graphs=MOTIFS, **columns):

@@ -27,10 +27,17 @@ _LOOKS: dict[str, tuple[str, str | tuple[int, int, int]]] = {
     "patchy_san": (_ORANGE, (6, 1, 0)),
     "sage_max": (_BLACK, (3, 1, 0)),
     "recurrent": (_SKY, (3, 1, 180)),
+    "nn4g": (_OLIVE, (5, 1, 0)),
     "second_order": (_WINE, "H"),
 }
 _SPARE_COLOURS = (_GREEN, _PURPLE, _SKY, _INDIGO, _WINE, _OLIVE)
 _SPARE_MARKERS = ("x", "+", "1", "2", "3", "4", (5, 2, 0))
+
+
+def series_look(number: int) -> dict[str, Any]:
+    """For lines that are not methods, such as one network's depths."""
+    colours = _BLUE, _VERMILION, _GREEN, _PURPLE, _ORANGE, _SKY, _BLACK
+    return {"color": colours[number % len(colours)], "marker": "os^Dv"[number % 5]}
 
 
 def look(method: str) -> dict[str, Any]:
