@@ -24,6 +24,17 @@ MINIATURES = {
     "width": (TWINS, 2, "figures/width-2.png"),
     "width_reduced": (f"{TWINS} arch=kipf", 1, "figures/width-1.png"),
     "theory": ("study.sizes=[8,64] study.test_size=20", 1, "figures/theory-1.png"),
+    "bounds": (
+        "dataset=mutag study.train_size=20 study.blocks=[2,3] study.widths=[4] study.steps=2",
+        1,
+        "figures/bounds-1.png",
+    ),
+    "moments": (
+        "dataset.graphs=12 study.orders=[2] study.blocks=[1,2] study.sizes=[2,8] study.test_size=4 "
+        "study.steps=2 study.dense_steps=2",
+        1,
+        "figures/moments-1.png",
+    ),
 }
 TESTED_ELSEWHERE = {"quickstart", "expressivity"}
 

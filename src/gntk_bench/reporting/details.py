@@ -133,4 +133,6 @@ def _remarks(result: Result) -> list[str]:
 
 
 def _cell(value: Any) -> str:
+    if value is None:
+        return ""
     return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,9 +1,11 @@
 """What a `study` config builds."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from gntk_bench.errors import InputError, require_integer
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.graphs import GraphSet
 
@@ -22,3 +24,12 @@ class Study(ABC):
 
     @abstractmethod
     def run(self, graphs: GraphSet, log: RunLog) -> Findings: ...
+
+
+def require_rising(name: str, values: Sequence[int], minimum: int = 1) -> None:
+    if not isinstance(values, list | tuple) or not values:
+        raise InputError(f"{name} must be a list of whole numbers; got {values!r}")
+    for value in values:
+        require_integer(f"each of {name}", value, minimum)
+    if list(values) != sorted(set(values)):
+        raise InputError(f"{name} must rise; got {list(values)}")
