@@ -1,23 +1,36 @@
 """The Graph Neural Tangent Kernel."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 
 from gntk_bench.architecture import Architecture
-from gntk_bench.conversion.sets import Graphs, as_graph_set, as_graph_sets, members_of
+from gntk_bench.conversion.options import ReadOptions
+from gntk_bench.conversion.raw import assemble
+from gntk_bench.conversion.sets import (
+    Graphs,
+    as_graph_set,
+    as_graph_sets,
+    from_objects,
+    members_of,
+    warn_of_unused,
+)
 from gntk_bench.graphs import GraphSet
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.backends.base import Backend
 from gntk_bench.kernels.differentiable import BYTES_PER_PAIR_AND_LAYER, Side, differentiable_gntk
+from gntk_bench.kernels.differentiable_rules import weighted_adjacency
 from gntk_bench.kernels.engine import tiling
 from gntk_bench.kernels.engine.passes import Pass, run_pass
 from gntk_bench.kernels.gram import Gram
 from gntk_bench.kernels.kernel import NodeKernel
 from gntk_bench.readout import readout_of
+
+#: One side of `gntk`: loaded graphs, or a list of any others.
+Given: TypeAlias = GraphSet | list[Any]
 
 
 @dataclass(frozen=True)
@@ -64,6 +77,7 @@ def gntk(
     *,
     arch: Architecture,
     level: str = "graph",
+    edge_weights: bool = False,
     backend: str = "auto",
     device: str | torch.device = "cpu",
     dtype: str | torch.dtype = "float64",
@@ -77,6 +91,8 @@ def gntk(
         others: the graphs of the columns; `graphs` again by default.
         arch: the architecture whose infinite-width limit is wanted.
         level: `graph`, or `node` for a row and a column for every node, graph after graph.
+        edge_weights: use the PyG graphs' `edge_weight`, on each side that has it. If any requires
+            a gradient, they are used whatever this is.
         backend: `auto`, `numba` (CPU), `torch` (CPU or GPU) or `triton` (GPU).
         device: where to compute, and where the result lies.
         dtype: the precision of the inner loop, `float64` or `float32`.
@@ -85,7 +101,8 @@ def gntk(
 
     Returns:
         A float64 tensor of shape `[len(graphs), len(others)]`, or of their nodes. If a graph's `x`
-        requires a gradient, so does this; it is then computed in plain torch, far more slowly.
+        or `edge_weight` requires a gradient, so does this; it is then computed in plain torch, far
+        more slowly.
 
     Example:
         >>> import networkx as nx
@@ -101,9 +118,12 @@ def gntk(
     given = [
         x if isinstance(x, GraphSet) else members_of(x) for x in (graphs, others) if x is not None
     ]
-    sides = [as_graph_set(given[0])] if others is None else as_graph_sets(*given)
+    learns_weights = any(_any_learnt(_edge_weights(side)) for side in given)
+    learns_features = any(_any_learnt(_attribute(side, "x")) for side in given)
+    read = list(map(_with_its_weights, given)) if edge_weights or learns_weights else given
+    sides = [as_graph_set(read[0])] if others is None else as_graph_sets(*read)
     readouts = [readout_of(side, arch, level) for side in sides]
-    if torch.is_grad_enabled() and any(map(_wants_gradients, given)):
+    if torch.is_grad_enabled() and (learns_weights or learns_features):
         return _with_gradients(given, sides, readouts, arch, engine.device)
     rows, cols = readouts[0].shape[0], readouts[-1].shape[0]
     tiling.require_memory(
@@ -115,30 +135,61 @@ def gntk(
     return run_pass(sides, arch, engine, readouts=readouts, progress=progress).full()
 
 
-def _wants_gradients(given: GraphSet | list[Any]) -> bool:
-    tensors = () if isinstance(given, GraphSet) else (getattr(one, "x", None) for one in given)
-    return any(getattr(x, "requires_grad", False) for x in tensors)
+def _edge_weights(given: Given) -> list[Any]:
+    """Each PyG graph's, as `from_pyg` finds them: `edge_weight`, or else a lone `edge_attr`."""
+    if weights := _attribute(given, "edge_weight"):
+        return weights
+    attributes = _attribute(given, "edge_attr")
+    return attributes if all(x is None or np.shape(x)[1:] in ((), (1,)) for x in attributes) else []
+
+
+def _attribute(given: Given, name: str) -> list[Any]:
+    """Each member's; or nothing, if none has it."""
+    found = [] if isinstance(given, GraphSet) else [getattr(one, name, None) for one in given]
+    return found if any(value is not None for value in found) else []
+
+
+def _any_learnt(values: list[Any]) -> bool:
+    return any(getattr(value, "requires_grad", False) for value in values)
+
+
+def _with_its_weights(given: Given) -> Given:
+    if not _edge_weights(given):
+        return given
+    options = ReadOptions(directed=True, labels=False, edge_weights=True)
+    found = assemble(from_objects(given, options), options)
+    warn_of_unused(found)
+    return found
 
 
 def _with_gradients(
-    given: list[Any],
+    given: list[Given],
     sides: list[GraphSet],
     readouts: list[csr_array],
     arch: Architecture,
     device: torch.device,
 ) -> torch.Tensor:
     rows, cols = (int(side.offsets[-1]) for side in (sides[0], sides[-1]))
+    within = sum(int(np.square(side.sizes).sum()) for side in sides)
     tiling.require_memory(
-        BYTES_PER_PAIR_AND_LAYER * arch.blocks * arch.mlp_layers * rows * cols,
+        BYTES_PER_PAIR_AND_LAYER * arch.blocks * arch.mlp_layers * (rows * cols + within),
         device,
         f"the gradients of {rows:,} by {cols:,} nodes",
-        "pass fewer graphs at a time, or detach x",
+        "pass fewer graphs at a time, or detach x and edge_weight",
     )
+
+    def tensor(values: Any) -> torch.Tensor:
+        return torch.as_tensor(values).to(device, torch.float64)
+
     found = []
     for members, side, readout in zip(given, sides, readouts, strict=True):
-        features = torch.as_tensor(side.features.toarray())
-        if _wants_gradients(members):
-            parts = [one.x.reshape(one.num_nodes, -1).to(device) for one in members]
-            features = torch.cat(parts)
-        found.append(Side.of(side, features.to(device, torch.float64), arch, readout))
+        features, adjacencies, sizes = tensor(side.features.toarray()), None, side.sizes.tolist()
+        if _any_learnt(xs := _attribute(members, "x")):
+            features = torch.cat([tensor(x).reshape(n, -1) for x, n in zip(xs, sizes, strict=True)])
+        if _any_learnt(weights := _edge_weights(members)):
+            # A graph without edges may have no weights.
+            flat = [tensor([] if own is None else own).flatten() for own in weights]
+            ends = _attribute(members, "edge_index")
+            adjacencies = list(map(weighted_adjacency, ends, flat, sizes))
+        found.append(Side.of(side, features, adjacencies, arch, readout))
     return differentiable_gntk(found[0], found[-1], arch)
