@@ -165,6 +165,13 @@ def test_a_bad_setting_is_one_line_that_names_it(command, arguments, words):
     command(*arguments.split()).assert_one_line_error(*words.split())
 
 
+def test_an_unknown_key_in_a_users_architecture_gets_the_valid_ones(command, tmp_path):
+    (tmp_path / "mine/arch").mkdir(parents=True)
+    (tmp_path / "mine/arch/deep.yaml").write_text("depth: 9")
+    done = command("--config-dir", "mine", "arch=deep")
+    done.assert_one_line_error("arch/deep", "arch.depth", "blocks, mlp_layers,")
+
+
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
 @pytest.mark.parametrize(
     "arguments", ["method=gnn trainer.accelerator=gpu", "backend.device=cuda", "backend=triton"]

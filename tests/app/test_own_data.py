@@ -100,6 +100,19 @@ def test_several_targets_are_inspected_scored_tracked_predicted_and_drawn(comman
         assert picture.count("<ellipse") == 4
 
 
+def test_drawings_go_to_a_new_folder_and_mark_the_atom_that_decides(command, molecules, tmp_path):
+    model = model_of(command(*molecules, "dataset.target=kind", "method=wl", "method.heights=[0]"))
+    (tmp_path / "new.tsv").write_text('smiles\tnote\nCCO\t"\nCC=N\t"\n')
+    arguments = "predict", model, "new.tsv", "--drawings", "pictures"
+    command(*arguments).assert_one_line_error("--drawings needs --explain")
+    command(*arguments, "--explain").assert_one_line_error("line 2", "--quotes to false")
+    done = command(*arguments, "--explain", "--quotes", "false")
+    shares = pd.read_csv(io.StringIO(done.out))["node_shares"].map(json.loads)
+    assert shares.map(np.argmax).tolist() == [2, 2]
+    assert sorted(p.name for p in (tmp_path / "pictures").iterdir()) == ["row_1.svg", "row_2.svg"]
+    command(*arguments, "--explain", "--quotes", "false").assert_one_line_error("pictures exists")
+
+
 def test_the_advised_quoting_keeps_a_comma_from_making_a_sweep(command, tmp_path):
     rows = "".join(f"{'C' * n},{n / 4}\n" for n in range(1, 13))
     (tmp_path / "m.csv").write_text('smiles,"logS, measured"\n' + rows)

@@ -17,7 +17,7 @@ def explain(error: BaseException) -> str | None:
         return f"there is no {group}={name}: choose from {', '.join(error.options)}"
     if isinstance(error, MissingMandatoryValue):
         return f"{error.full_key} is required: add {error.full_key}=..."
-    cause = error.__cause__ if isinstance(error, HydraException) else error
+    cause = (error.__cause__ or error.__context__) if isinstance(error, HydraException) else error
     if isinstance(cause, OmegaConfBaseException) and cause.full_key:
         where = re.match(r"In '[^']+'", str(error))
         reason = str(cause).splitlines()[0]

@@ -1,6 +1,6 @@
 """Nodes' shares of a prediction, drawn on molecules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +24,18 @@ def draw_shares(
     for molecule, row in zip(molecules_of(graphs, "a drawing"), rows, strict=True):
         for number, target in enumerate(targets or [""], start=1):
             prefix, file = (f"{target}_", f"_target_{number}") if target else ("", "")
-            value = format(row[f"{prefix}prediction"], "" if f"{prefix}decision" in row else ".4g")
-            legend = (
-                f"row {row['row']}: {target} {value} (intercept {row[f'{prefix}intercept']:.3g})"
-            )
-            picture = _picture(molecule, row[f"{prefix}node_shares"], legend)
+            own = {k.removeprefix(prefix): x for k, x in row.items() if k.startswith(prefix)}
+            title = f"row {row['row']}" + f", {target}" * bool(target)
+            picture = _picture(molecule, own["node_shares"], f"{title}: {_legend(own)}")
             (folder / f"row_{row['row']}{file}.svg").write_text(picture, encoding="utf-8")
+
+
+def _legend(row: Mapping[str, Any]) -> str:
+    if "decision" in row:
+        found = f"class {row['prediction']}, by a margin of {row['decision']:.3g}"
+    else:
+        found = f"{row['prediction']:.4g}"
+    return f"{found}\nThat is {row['intercept']:.3g} plus the atoms' shares"
 
 
 def _picture(molecule: Any, shares: Sequence[float], legend: str) -> str:

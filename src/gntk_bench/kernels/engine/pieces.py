@@ -192,8 +192,8 @@ def _bisect(
     return [part for half in np.array_split(core, 2) for part in _bisect(half, links, hops, limit)]
 
 
-def largest_reach(pieces: Pieces, hops: int) -> int:
-    """A limit at which `split_large` succeeds. It is the least, or a little more."""
+def largest_reach(pieces: Pieces, hops: int) -> tuple[int, int]:
+    """Two limits: `split_large` fails below the first, and succeeds at the second."""
     classes = len(pieces.pooling)
     links = sum(map(abs, pieces.rules), sparse.eye_array(classes, format="csr")).astype(bool)
     walks = np.ones(classes)  # no class reaches more classes than it has walks
@@ -204,4 +204,5 @@ def largest_reach(pieces: Pieces, hops: int) -> int:
     for _ in range(hops):
         reached = reached @ links
     others = np.minimum(walks, np.repeat(pieces.sizes, pieces.sizes))[order[_COUNTED_EXACTLY:]]
-    return int(max(np.diff(reached.indptr).max(), others.max(initial=0)))
+    counted = int(np.diff(reached.indptr).max())
+    return counted, int(others.max(initial=counted))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 
@@ -74,10 +75,11 @@ def _bytes_per_pair_in_piece(backend: Backend, sides: Sequence[Pieces]) -> int:
 
 def cut(sides: Sequence[Pieces], limit: int, blocks: int, backend: Backend) -> list[Pieces]:
     """Each side in pieces of at most `limit` classes. A refusal names a budget that is enough."""
-    try:
-        return [split_large(side, limit, blocks) for side in sides]
-    except UnsplittableError:
-        reach = max(largest_reach(side, blocks - 1) for side in sides)
+    reaches = [largest_reach(side, blocks - 1) for side in sides if side.sizes.max() > limit]
+    if all(least <= limit for least, _ in reaches):
+        with suppress(UnsplittableError):
+            return [split_large(side, limit, blocks) for side in sides]
+    reach = max(enough for _, enough in reaches)
     needed = reach**2 * _bytes_per_pair_in_piece(backend, sides) * backend.workers
     factor, free = (10 * needed // backend.budget + 1) / 10, free_memory(backend.device)
     raise InputError(
