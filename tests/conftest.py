@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+GROUPS = {"sweep": "sweep", "template": "sweep"} | dict.fromkeys(
+    ("launch", "server", "browser"), "processes"
+)
 
 # Workers and commands inherit these before they load their libraries. Tests run side by side, so
 # each gets one thread unless it asks, and a thread that waits must not spin.
@@ -32,8 +35,8 @@ if not torch.cuda.is_available():
 def pytest_collection_modifyitems(items):
     """One worker takes all the tests that share a slow fixture, so that it is made once."""
     for item in items:
-        for shared_fixture in {"sweep", "launch"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.xdist_group(shared_fixture))
+        if groups := [GROUPS[name] for name in item.fixturenames if name in GROUPS]:
+            item.add_marker(pytest.mark.xdist_group(min(groups)))
 
 
 def require(available, reason):

@@ -1,13 +1,14 @@
+import io
 import json
+import logging
 import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
 import time
-from contextlib import chdir, contextmanager
+from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -18,11 +19,22 @@ from gntk_bench.app import cli
 from gntk_bench.app.commands import ui
 from gntk_bench.app.tracking.client import import_mlflow
 from gntk_bench.app.tracking.store import Store
+from tests.app import quick_hydra
 
 SMALL = [
     *("dataset.graphs=45", "protocol.folds=3", "recipe.epochs=2", "recipe.steps_per_epoch=3"),
     "classifier.largest=10",  # beyond it, the SVM runs to its iteration limit on these graphs
+    "protocol.grid_size=3",
 ]
+
+
+SLOW = {
+    "reports": ["gntk_bench.app.sweep.Command._attach_report"],
+    "dashboard": [
+        "gntk_bench.app.sweep.Command._describe",
+        "gntk_bench.app.dashboard.labels._curves",
+    ],
+}
 
 
 @dataclass(frozen=True)
@@ -110,17 +122,18 @@ def wait_until(condition, running):
         time.sleep(0.05)
 
 
-@contextmanager
-def serving(database, port):
-    """An MLflow server of the test's own, on loopback."""
-    with (database.parent / "server.log").open("a") as output:
-        options = "--artifacts-destination", str(database.parent / "served")
-        server = ui.start_server(f"sqlite:///{database}", port, output, *options)
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, empty_store):
+    """The address of an MLflow server of the tests' own, on loopback."""
+    folder, port = tmp_path_factory.mktemp("server"), ui.free_port()
+    with (folder / "server.log").open("a") as output:
+        uri = f"sqlite:///{shutil.copy(empty_store, folder)}"
+        running = ui.start_server(uri, port, output, "--artifacts-destination", str(folder))
     try:
-        assert ui.comes_up(server, port)
-        yield
+        assert ui.comes_up(running, port)
+        yield f"http://127.0.0.1:{port}"
     finally:
-        ui.stop(server)
+        ui.stop(running)
 
 
 def outcome(result):
@@ -161,29 +174,41 @@ def empty_store(tmp_path_factory):
     return folder / "mlflow.db"
 
 
+def in_process(folder, *arguments, skipping=()):
+    """The command in this process, without the functions named in `skipping`."""
+    forget_artifact_addresses()
+    status, out, err = 0, io.StringIO(), io.StringIO()
+    with ExitStack() as undo:
+        for name in skipping:
+            undo.enter_context(mock.patch(name, return_value=[]))
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        undo.enter_context(mock.patch.object(sys, "argv", ["gntk-bench", *map(str, arguments)]))
+        undo.enter_context(mock.patch.object(logging.root, "handlers", []))  # Hydra sets its own
+        undo.enter_context(mock.patch.dict(os.environ, XDG_CACHE_HOME=str(folder / "cache")))
+        with chdir(folder), redirect_stdout(out), redirect_stderr(err), quick_hydra.remembering():
+            try:
+                cli.main()
+            except SystemExit as stop:
+                status = 1 if isinstance(stop.code, str) else stop.code
+                err.write(f"{stop.code}\n" if isinstance(stop.code, str) else "")
+    return Done(status, out.getvalue(), err.getvalue(), folder)
+
+
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys, empty_store, request):
-    """The command in this process. Only a test marked `reports` waits for a sweep's figures."""
-    if not request.node.get_closest_marker("reports"):
-        monkeypatch.setattr("gntk_bench.app.sweep.Command._attach_report", lambda *_: None)
-    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
-    torch.set_num_threads(1)
+def command(tmp_path, monkeypatch, empty_store, request):
+    """Only a test with the marker for it waits for a sweep's report, or for the dashboard."""
+    skipping = [
+        name
+        for marker, names in SLOW.items()
+        for name in names
+        if not request.node.get_closest_marker(marker)
+    ]
 
     def run(*arguments, folder=tmp_path):
-        monkeypatch.chdir(folder)
-        monkeypatch.setattr(sys, "argv", ["gntk-bench", *map(str, arguments)])
         if arguments[0] not in ("ui", "inspect") and not (folder / "mlflow.db").exists():
             shutil.copy(empty_store, folder)
-        status, message = 0, ""
-        forget_artifact_addresses()
-        try:
-            cli.main()
-        except SystemExit as stop:
-            status, message = (
-                (1, f"{stop.code}\n") if isinstance(stop.code, str) else (stop.code, "")
-            )
-        out, err = capsys.readouterr()
-        return Done(status, out, err + message, folder)
+        return in_process(folder, *arguments, skipping=skipping)
 
     monkeypatch.chdir(tmp_path)
     with mock.patch.dict(os.environ):

@@ -67,6 +67,7 @@ def test_a_run_lists_only_the_settings_that_it_read(command):
     ]
 
 
+@pytest.mark.dashboard
 def test_names_follow_later_jobs_and_what_a_user_wrote_stays(command, tmp_path):
     job = "method=bag_of_nodes", *SMALL
     (first,) = command(*job).runs

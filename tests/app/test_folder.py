@@ -6,21 +6,30 @@ import pytest
 
 from gntk_bench.app.tracking.address import Address
 from gntk_bench.app.tracking.store import Store
+from tests.app.conftest import SLOW, Done, in_process
 
 JOBS = "dataset=file dataset.path=set.csv protocol.folds=2 classifier=ridge save_model=true"
 SWEEP = "-m", "method=bag_of_nodes,wl", *JOBS.split()
 
 
-@pytest.fixture
-def first(command, tmp_path):
-    """A folder that holds a finished sweep."""
-    folder = tmp_path / "first"
-    folder.mkdir()
+@pytest.fixture(scope="module")
+def template(tmp_path_factory, empty_store):
+    folder = tmp_path_factory.mktemp("written")
+    shutil.copy(empty_store, folder)
     rows = (f"{'C' * n}O,{n + 0.5}" for n in range(1, 17))
     (folder / "set.csv").write_text("\n".join(["smiles,size", *rows]))
-    done = command(*SWEEP, folder=folder)
+    done = in_process(folder, *SWEEP, skipping=SLOW["reports"])
     assert done.status == 0, done.err
-    return done
+    yield folder.rename(f"{folder}-moved")
+    assert not folder.exists()
+
+
+@pytest.fixture
+def first(template, tmp_path):
+    """A folder that holds a finished sweep, and whose store knows where it is."""
+    folder = shutil.copytree(template, tmp_path / "first")
+    Store.open(None, "gntk-bench", folder)
+    return Done(0, "", "", folder)
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +63,7 @@ def test_a_renamed_folder_keeps_its_runs_and_models(command, first, tmp_path, re
     assert [result["reused"] for result in done.results] == [True, True, False]
     assert len(list(moved.glob("multirun/*/*/*/model/MLmodel"))) == 3
     assert len(list(moved.glob("mlartifacts/*/artifacts/result.json"))) == 3
-    assert {path.name for path in tmp_path.iterdir()} <= {moved.name, "cache"}
+    assert {path.name for path in tmp_path.iterdir()} == {moved.name}
 
 
 def test_a_copy_leaves_the_original_alone_and_reading_writes_nothing(

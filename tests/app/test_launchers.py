@@ -18,7 +18,7 @@ from gntk_bench.app.commands import ui
 from gntk_bench.app.job.resources import share_of_machine
 from gntk_bench.app.tracking.store import Store
 from gntk_bench.app.workspace import Workspace
-from tests.app.conftest import SMALL, outcome, serving, wait_until
+from tests.app.conftest import SMALL, outcome, wait_until
 
 
 def test_joblib_runs_a_sweep_and_the_same_work_once(process):
@@ -102,31 +102,35 @@ def test_a_server_that_never_answers_costs_one_short_wait_at_each_end_of_a_job(c
 
 
 def test_shards_under_submitit_reach_a_server_and_so_does_a_job_that_found_it_down(
-    command, process, tmp_path, monkeypatch
+    command, process, tmp_path, monkeypatch, server
 ):
-    port = ui.free_port()
-    uri = f"http://127.0.0.1:{port}"
+    down = f"http://127.0.0.1:{ui.free_port()}"
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-    job = f"tracking.uri={uri}", "backend=torch", *SMALL, "dataset.graphs=150"
+    job = "tracking.experiment=shards", "backend=torch", *SMALL, "dataset.graphs=150"
 
-    offline = command(*job, "cache.folder=whole", "threads=1")
+    offline = command(*job, f"tracking.uri={down}", "cache.folder=whole", "threads=1")
     offline.assert_one_line_error("not in MLflow", "gntk-bench sync")
-    assert command(*job, "threads=1").results[-1]["reused"]
-    command("sync", "--uri", uri).assert_one_line_error("cannot open")
+    assert command(*job, f"tracking.uri={down}", "threads=1").results[-1]["reused"]
+    command("sync", "--uri", down).assert_one_line_error("cannot open")
 
-    with serving(tmp_path / "mlflow.db", port):
-        assert "1 result logged" in command("sync", "--uri", uri).out
-        assert "0 results logged" in command("sync", "--uri", uri).out
-        shards = "shard.count=2", "shard.index=0,1"
-        done = process("-m", "hydra/launcher=submitit_local", *shards, *job)
-        assert done.status == 0, done.err
-        store = Store.open(uri, "gntk-bench", tmp_path)
-        assert [run.info.status for run in store.runs("")] == ["FINISHED"] * 3
-        sharded, whole = (result.to_dict() for result in store.results())
+    assert "1 result logged" in command("sync", "--uri", server).out
+    assert "0 results logged" in command("sync", "--uri", server, "--all").out
+    shards = "shard.count=2", "shard.index=0,1"
+    done = process("-m", "hydra/launcher=submitit_local", f"tracking.uri={server}", *shards, *job)
+    assert done.status == 0, done.err
+    store = Store.open(server, "shards", tmp_path)
+    assert [run.info.status for run in store.runs("")] == ["FINISHED"] * 3
+    sharded, whole = (result.to_dict() for result in store.results())
     assert "shards" in sharded["notes"][0]
     assert outcome(sharded) == outcome(whole)
     first, second = (np.load(path) for path in tmp_path.rglob("values.npy"))
     np.testing.assert_allclose(first, second, rtol=1e-12)
+
+
+def test_a_server_gets_the_results_that_were_logged_elsewhere_only_if_asked(command, server):
+    command("-m", "method=bag_of_nodes", "tracking.experiment=local", *SMALL)
+    for flags, count in (([], "0 results"), (["--all"], "1 result"), (["--all"], "0 results")):
+        assert f"{count} logged" in command("sync", "--uri", server, *flags).out
 
 
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])

@@ -35,7 +35,7 @@ def test_the_report_is_one_page_with_every_table_and_figure_as_files(sweep, comm
         score = 100 * by_name[row["model"]]["metrics"]["accuracy"]
         assert row["motifs, accuracy"].startswith(f"{score:.1f}")
     candidates = {row["model"]: int(row["candidates"]) for row in table(folder, "budgets")}
-    assert candidates == {name: 26 if "gntk" in name else 2 for name in by_name}
+    assert candidates == {name: 6 if "gntk" in name else 2 for name in by_name}
     pairs = [(row["model"], row["against"]) for row in table(folder, "matched")]
     assert sorted(pairs) == [(f"gntk {arch}", f"gnn {arch}") for arch in ("gcn", "gin", "jk")]
 

@@ -13,8 +13,9 @@ from gntk_bench.evaluation.evaluator import Evaluator
 from gntk_bench.evaluation.log import RunLog
 from gntk_bench.evaluation.records import Tally
 from gntk_bench.kernels import cache
-from gntk_bench.methods.gntk import GNTKMethod
+from gntk_bench.methods.gntk_passes import GNTKPasses
 from gntk_bench.methods.kernel_learner import KernelLearner
+from gntk_bench.methods.scaled_gram import ScaledGram
 from tests.app.conftest import SMALL, outcome
 
 
@@ -27,7 +28,7 @@ def test_only_settings_that_a_method_reads_make_another_job(command):
     again = command(*SMALL, "recipe.width=8", "trainer.max_epochs=1")
     assert reused(again)
     assert len(again.runs) == 1
-    for change in ("seed=1", "arch.blocks=2", "classifier.count=3", "protocol.inner_folds=2"):
+    for change in ("seed=1", "arch.blocks=2", "classifier.count=2", "protocol.inner_folds=2"):
         assert not reused(command(*SMALL, change)), change
 
 
@@ -90,7 +91,7 @@ def test_a_resumed_job_reports_the_uninterrupted_result_and_time(
 
     ticking("search", KernelLearner.search)
     ticking("_fit", KernelLearner._fit)
-    job = f"protocol={protocol}", "protocol.grid_size=3", "search=quick", *SMALL
+    job = f"protocol={protocol}", "search=quick", *SMALL
     assert command(*job).status != 0
     left.clear()
     before = now[0]
@@ -126,7 +127,7 @@ def test_networks_stopped_between_folds_resume_to_the_same_result(command, monke
 def test_a_job_stopped_between_kernel_passes_counts_its_own_as_its_time(
     command, monkeypatch, tmp_path
 ):
-    stop_at(monkeypatch, GNTKMethod, "_each_depth", 2, RuntimeError())
+    stop_at(monkeypatch, GNTKPasses, "_each_depth", 2, RuntimeError())
     job = *SMALL, "+search.mlp_layers=[1,2]"
     assert command(*job).status != 0
     (path,) = tmp_path.rglob("stack.json")
@@ -152,13 +153,13 @@ def test_waiting_for_another_jobs_kernel_is_not_timed(command, monkeypatch):
 @pytest.mark.parametrize("force", ["force=true", "++force=yes"])
 def test_an_interrupted_forced_sweep_keeps_what_it_redid(command, monkeypatch, force):
     sweep = "-m", "seed=0,1", force, *SMALL
-    stop_at(monkeypatch, GNTKMethod, "_each_depth", 2, Interrupted(130))
+    stop_at(monkeypatch, GNTKPasses, "_each_depth", 2, Interrupted(130))
     assert command(*sweep).status == 130
     assert [result["reused"] for result in command(*sweep).results] == [False, True, False]
 
 
 def test_a_failure_while_saving_the_model_keeps_the_folds(command, monkeypatch):
-    stop_at(monkeypatch, KernelLearner, "_model", 1, RuntimeError())
+    stop_at(monkeypatch, ScaledGram, "model", 1, RuntimeError())
     assert command("save_model=true", *SMALL).status != 0
     assert "0 results logged" in command("sync").out
     assert command("save_model=true", *SMALL).results[-1]["resumed"]

@@ -10,6 +10,7 @@ from gntk_bench import compare
 from gntk_bench.app import schema
 from gntk_bench.comparison import settings
 from gntk_bench.config_folder import CONFIG_FOLDER
+from tests.app import quick_hydra
 from tests.app.conftest import SMALL, outcome
 
 REQUIRED = {
@@ -33,7 +34,7 @@ def test_settings_without_hydra_are_hydras(choices):
     typed = [f"{group}={option}" for group, option in choices.items()]
     overrides = choices | {REQUIRED[choice]: "x" for choice in typed if choice in REQUIRED}
     schema.register()
-    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
+    with quick_hydra.remembering(), initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
         config = compose("config", [f"{key}={value}" for key, value in overrides.items()])
     hydras = OmegaConf.to_container(config, resolve=True)
     del hydras["tracking"], hydras["presets"]

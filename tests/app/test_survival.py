@@ -2,10 +2,12 @@
 
 import re
 import signal
+import time
 
 import numpy as np
 import pytest
 
+from gntk_bench.app.interrupts import Interrupted, exiting_on_signals
 from gntk_bench.evaluation.checkpoint import Checkpoint
 from gntk_bench.methods.network_learner import NetworkLearner
 from tests.app.conftest import SMALL, outcome, wait_until
@@ -76,12 +78,25 @@ def test_a_job_killed_in_its_kernel_computes_only_the_missing_tiles(
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_during_training_closes_the_runs_and_fails(launch, tmp_path, number):
-    running = launch("-m", "method=gnn", *SMALL, *IN_THREE_STACKS, "recipe.epochs=20")
+    running = launch(
+        "-m", "method=gnn", *SMALL, *IN_THREE_STACKS, "protocol.folds=10", "dataset.graphs=60"
+    )
     wait_until(lambda: trained_splits(tmp_path), running)
     done = running.stop(number)
-    assert (done.status, statuses(done)) == (128 + number, ["KILLED", "KILLED"])
+    assert (done.status, statuses(done)) == (128 + number, ["KILLED", "KILLED"]), done.err
     assert "unfinished" in done.out
     assert "Traceback" not in done.err
+
+
+def test_a_signal_that_arrives_in_a_finaliser_is_not_lost():
+    class Signalling:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(Interrupted, match="143"), exiting_on_signals():
+        Signalling()
+        for _ in range(500):
+            time.sleep(0.01)
 
 
 def test_two_failing_jobs_of_three_are_both_listed_and_the_third_runs(process, tmp_path):
@@ -102,7 +117,7 @@ def test_two_failing_jobs_of_three_are_both_listed_and_the_third_runs(process, t
 def test_eight_jobs_start_together_and_compute_each_kernel_once(launch, tmp_path):
     """Eight commands, so that no parent creates the store for them."""
     jobs = [(f"arch={arch}", f"seed={seed}") for arch in ("gin", "gcn") for seed in range(4)]
-    running = [launch(*job, *SMALL, "backend=torch", with_store=False) for job in jobs]
+    running = [launch(*job, *SMALL, with_store=False) for job in jobs]
     finished = [job.wait() for job in running]
     assert [done.status for done in finished] == [0] * 8, [done.err for done in finished]
     assert statuses(finished[0]) == ["FINISHED"] * 8

@@ -15,9 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from gntk_bench.app.commands.ui import free_port
 from gntk_bench.reporting.verdict import verdicts
 from gntk_bench.results import result_from
-from tests.app.conftest import SMALL, Running, serving, wait_until
-
-pytestmark = pytest.mark.xdist_group("dashboard")
+from tests.app.conftest import SMALL, Running, wait_until
 
 OFFLINE = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
@@ -228,28 +226,24 @@ def test_the_relay_answers_only_to_this_machines_names(address):
     assert [status("/health", host) for host in ("localhost:80", "other.invalid")] == [200, 403]
 
 
-def test_a_separate_server_shows_the_same(browser, tmp_path, empty_store):
-    port = free_port()
-    uri, names = f"http://127.0.0.1:{port}", ["gnn gin on motifs", "gntk gin on motifs"]
-    (tmp_path / "server").mkdir()
-    with serving(shutil.copy(empty_store, tmp_path / "server/mlflow.db"), port):
-        sweep = Running(tmp_path, "-m", "method=gntk,gnn", f"tracking.uri={uri}", *SMALL).wait()
-        printed = Running(tmp_path, "ui", "--uri", uri).wait()
-        assert (sweep.status, printed.status, printed.out.startswith(uri)) == (0, 0, True)
-        with new_page(browser) as page:
-            page.goto(printed.out.strip())
-            assert_side_by_side(page, names, sweep.results)
-            page.screenshot(path=tmp_path / "server.png")
-            assert "gntk gin" in follow_to_the_report(page)
-            page.get_by_role("button", name="Override saved view").click()  # as `ui` advises
+def test_a_separate_server_shows_the_same(browser, tmp_path, server):
+    uri, names = server, ["gnn gin on motifs", "gntk gin on motifs"]
+    sweep = Running(tmp_path, "-m", "method=gntk,gnn", f"tracking.uri={uri}", *SMALL).wait()
+    printed = Running(tmp_path, "ui", "--uri", uri).wait()
+    assert (sweep.status, printed.status, printed.out.startswith(uri)) == (0, 0, True)
+    with new_page(browser) as page:
+        page.goto(printed.out.strip())
+        assert_side_by_side(page, names, sweep.results)
+        assert "gntk gin" in follow_to_the_report(page)
+        page.get_by_role("button", name="Override saved view").click()  # as `ui` advises
+        page.reload()
+        assert_side_by_side(page, names, sweep.results)
+
+        with dashboard(tmp_path, "--uri", uri, "--relay", "--port", str(free_port())) as local:
+            page.goto(local)
+            open_run(page, names[0])
+            expect(page.get_by_role("link", name="Model registry")).to_be_visible()
+            page.go_back()
             page.reload()
             assert_side_by_side(page, names, sweep.results)
-
-            with dashboard(tmp_path, "--uri", uri, "--relay", "--port", str(free_port())) as local:
-                page.goto(local)
-                open_run(page, names[0])
-                expect(page.get_by_role("link", name="Model registry")).to_be_visible()
-                page.go_back()
-                page.reload()
-                assert_side_by_side(page, names, sweep.results)
     assert not (tmp_path / "mlflow.db").exists()

@@ -1,21 +1,31 @@
-"""What a fork server imports once, so that each real process starts in a moment."""
+"""What a fork server does once, so that each real process starts in a moment."""
 
 import gc
 import os
 import sys
 
-import pytorch_lightning  # noqa: F401
+import hydra
 from joblib.externals.loky import reusable_executor
+from sqlalchemy.orm import configure_mappers
 
-from gntk_bench.app import cli, sweep
+from gntk_bench import compare
+from gntk_bench.app import cli, schema, sweep
+from gntk_bench.app.dashboard import curves, refresh  # noqa: F401
 from gntk_bench.app.job import attempt  # noqa: F401
 from gntk_bench.app.tracking import client
-from gntk_bench.kernels.backends import numba_backend  # noqa: F401
+from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.kernels.engine import tile_log
-from gntk_bench.methods import network_learner  # noqa: F401
+from tests.app import quick_hydra
 
 client.import_mlflow()
 __import__("mlflow.store.tracking.sqlalchemy_store")
+configure_mappers()
+schema.register()
+with quick_hydra.remembering(), hydra.initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
+    hydra.compose("config")
+# This loads the compiled loops.
+TINY = {"dataset.graphs": 18, "recipe.epochs": 1, "recipe.steps_per_epoch": 1, "threads": 1}
+compare("motifs", folds=2, settings=TINY | {"protocol.grid_size": 1, "cache.enabled": False})
 gc.freeze()  # so that a fork copies none of it
 
 
@@ -29,7 +39,8 @@ def run(folder, arguments, environment, outputs):
         os.dup2(os.open(path, os.O_WRONLY), descriptor)
     sys.argv = ["gntk-bench", *arguments]
     try:
-        cli.main()
+        with quick_hydra.remembering():
+            cli.main()
     finally:  # a fork does not run the exit handler that stops joblib's idle workers
         if reusable_executor._executor:
             reusable_executor._executor.shutdown(kill_workers=True)

@@ -47,6 +47,11 @@ def again(stored, command, tmp_path):
     return run
 
 
+def is_constant_on_motifs(family):
+    """From one feature, one depth's kernel has rank one. Its cosines are 1 but for rounding."""
+    return (family.get("jumping_knowledge"), family.get("scaling")) == (False, "cosine")
+
+
 def assert_same_scores(found, released):
     """libsvm stops within 1e-3, at a point that depends on a kernel's last bits, so on the CPU."""
     is_svm = "C" in found["folds"][0]["choice"]
@@ -58,7 +63,11 @@ def assert_same_scores(found, released):
             assert ours["predictions"] == theirs["predictions"]
         else:
             assert ours["predictions"] == pytest.approx(theirs["predictions"], rel=rel)
-    scores = ([family["score"] for family in result["families"]] for result in (found, released))
+    noisy = found["params"]["dataset"] == "motifs" and not found["cache"]["used"]
+    scores = (
+        [f["score"] for f in result["families"] if not (noisy and is_constant_on_motifs(f))]
+        for result in (found, released)
+    )
     assert next(scores) == pytest.approx(next(scores), rel=rel)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.app import quick_hydra
 from tests.release import surface
 
 PINS = json.loads((Path(__file__).parent / "0fcb99d/surface.json").read_text())
@@ -38,6 +39,7 @@ def test_every_command_keeps_its_flags():
     }
 
 
+@quick_hydra.remembering()
 def test_every_option_keeps_its_config_keys():
     """Composing is slow, so each composition takes one option from each of several groups."""
     keys, batches = PINS["config_keys"], defaultdict(list)

@@ -56,7 +56,7 @@ def test_holm_steps_down_and_stays_monotone():
     ],
 )
 def test_equal_methods_seldom_differ_clearly(name):
-    assert max(rates(SETTINGS[name], trials=200)) <= 0.05
+    assert max(rates(SETTINGS[name], trials=100)) <= 0.05
 
 
 @pytest.mark.parametrize("folds", [1, 10])

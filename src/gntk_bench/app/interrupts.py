@@ -1,8 +1,11 @@
 """Stopping on Ctrl-C or SIGTERM, and taking the launcher's jobs along."""
 
+import _thread
 import re
 import signal
 import subprocess
+import sys
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +13,7 @@ from typing import Any
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _GRACE_SECONDS = 10
+_RETRY_SECONDS = 0.05
 
 
 class Interrupted(SystemExit):
@@ -21,10 +25,20 @@ def exiting_on_signals() -> Iterator[None]:
     def interrupt(number: int, frame: object) -> None:
         raise Interrupted(128 + number)
 
+    def repeat_if_lost(lost: Any) -> None:
+        """Python drops what a finaliser or a callback from C raises, as while Numba compiles."""
+        if isinstance(lost.exc_value, Interrupted):
+            number = lost.exc_value.args[0] - 128
+            threading.Timer(_RETRY_SECONDS, _thread.interrupt_main, [number]).start()
+        else:
+            usual_hook(lost)
+
+    usual_hook, sys.unraisablehook = sys.unraisablehook, repeat_if_lost
     before = [signal.signal(number, interrupt) for number in _SIGNALS]
     try:
         yield
     finally:
+        sys.unraisablehook = usual_hook
         for number, handler in zip(_SIGNALS, before, strict=True):
             signal.signal(number, handler)
 

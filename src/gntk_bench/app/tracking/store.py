@@ -139,6 +139,9 @@ class Store:
         return False
 
     def _result(self, run_id: str) -> Finished:
+        local = self.address.artifacts and self.address.artifacts / run_id / "artifacts" / RESULT
+        if local and local.is_file():  # MLflow would ask its database about each run, twice
+            return read_result(local)
         with tempfile.TemporaryDirectory() as folder:
             return read_result(Path(self.client.download_artifacts(run_id, RESULT, folder)))
 
