@@ -13,7 +13,7 @@ from gntk_bench.data.motifs import MotifSource
 from tests.app.conftest import SMALL
 
 QUICK = "protocol.folds=2", *SMALL[2:]
-MANY_GRAPHS = LoadedSource(MotifSource(4000).load)
+MANY_GRAPHS = LoadedSource(MotifSource(4000))
 
 
 @pytest.fixture

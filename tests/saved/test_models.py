@@ -24,7 +24,8 @@ NEEDS = {
 }
 MEMBERS = [{"kernel": "gntk", "features": "atoms", "laplacian": True}, {"kernel": "morgan"}]
 RULES = ["sum", {"_target_": "gntk_bench.propagation.identity"}]
-CASES = [(name, SIZES, NEEDS.get(name, {})) for name in options_of("method")] + [
+ON_GRAPHS = [name for name in options_of("method") if name not in ("gae", "stgnn", "last_value")]
+CASES = [(name, SIZES, NEEDS.get(name, {})) for name in ON_GRAPHS] + [
     ("gntk", KINDS, {"protocol.scalings": ["cosine"], "task.metric": "roc_auc"}),
     ("gntk", SIZES, {"classifier": "ridge", "search": "quick", "arch.aggregate": RULES}),
     ("gntk", KINDS, {"classifier": "ridge", "task.class_weight": "balanced"}),
