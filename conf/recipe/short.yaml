@@ -13,3 +13,5 @@ validation: 0.0
 patience: 20
 average_over: 0.0
 scaled_start: false
+node_dropout: 0.5
+node_batch_norm: false
