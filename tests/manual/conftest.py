@@ -1,0 +1,1 @@
+from tests.app.conftest import command, empty_store  # noqa: F401
