@@ -121,7 +121,7 @@ def test_one_yaml_file_gives_a_network_a_twin_a_kernel_and_a_check(command, tmp_
     (tmp_path / "mine/arch/my_net.yaml").write_text(f"blocks: 1\naggregate: {rules}\nbias_std: 0.5")
     done = command("--config-dir", "mine", "-m", "arch=my_net", "method=gnn,twin,gntk", *SMALL)
     assert [r["config"]["arch"]["bias_std"] for r in done.results] == [0.5] * 3
-    checked = command("check", "--config-dir", "mine", "arch=my_net", "check.seeds=8")
+    checked = command("check", "--config-dir", "mine", "arch=my_net", "check.seeds=16")
     assert checked.status == 0
     assert "width 512" in checked.out
     assert (tmp_path / "check/my_net.png").read_bytes().startswith(b"\x89PNG")

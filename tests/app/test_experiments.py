@@ -13,7 +13,7 @@ SHALLOW = "++search.blocks=[1]"
 TWINS = "subsample=10 arch.blocks=1 study.widths=[4,64] study.steps=5 study.seeds=2"
 # The sweep's overrides, its number of jobs, and a file that its report must have.
 MINIATURES = {
-    "fair": (f"{TINY} dataset=mutag", 7, "tables/matched.csv"),
+    "fair": (f"{TINY} dataset=mutag", 10, "tables/matched.csv"),
     "table1": (f"{TINY} dataset=mutag entry=wl,gin", 4, "tables/gaps.csv"),
     "table1_reduced": (f"{TINY} dataset=ptc protocol=paper {SHALLOW}", 9, "tables/baselines.csv"),
     "appendix_b": (f"{TINY} dataset=mutag", 2, "tables/gaps.csv"),

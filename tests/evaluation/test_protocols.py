@@ -158,7 +158,10 @@ def test_every_method_does_regression_in_the_targets_own_units(name, motifs):
     result = run(motifs, values, METHODS[name] | {"recipe": recipe})
     errors = np.array([np.subtract(fold.predictions, values[fold.test]) for fold in result.folds])
     rmse, mae = np.sqrt(np.square(errors).mean(axis=1)), np.abs(errors).mean(axis=1)
+    r2 = 1 - rmse**2 / [values[fold.test].var() for fold in result.folds]
+    expected = {"rmse": rmse, "mae": mae, "r2": r2}
     assert result.metrics == pytest.approx(
-        {"rmse": rmse.mean(), "rmse_std": rmse.std(), "mae": mae.mean(), "mae_std": mae.std()}
+        {name: by_fold.mean() for name, by_fold in expected.items()}
+        | {f"{name}_std": by_fold.std() for name, by_fold in expected.items()}
     )
     assert rmse.mean() < values.std()

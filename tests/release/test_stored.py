@@ -78,6 +78,7 @@ def test_every_finished_job_keeps_its_identity_and_is_not_redone(stored, again):
         assert (
             bool(found["model"]) == bool(released["model"]) == Path(f"again/{name}/model").exists()
         )
+        assert found["data"].pop("level", "graph") == "graph"
         for key in released.keys() - {
             "config",
             "overrides",

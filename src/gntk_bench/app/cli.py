@@ -73,10 +73,14 @@ def _launch(command: str, config_name: str) -> None:
         print(_help(config_name))
         return
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and `main` words them
+    start = hydra.main(str(CONFIG_FOLDER), config_name, version_base="1.3")(task)
+    if sys.argv[1:2] == ["-sc"]:  # shell completion starts no job, and must answer at once
+        start()
+        return
     from gntk_bench.app.sweep import ending_the_command
 
     with ending_the_command():
-        hydra.main(str(CONFIG_FOLDER), config_name, version_base="1.3")(task)()
+        start()
 
 
 def _complete() -> None:

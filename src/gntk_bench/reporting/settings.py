@@ -6,7 +6,6 @@ from math import prod
 from pathlib import PurePath
 from typing import Any
 
-from gntk_bench.architecture import Architecture
 from gntk_bench.networks.recipe import Recipe
 from gntk_bench.results import Finished, Result
 
@@ -96,8 +95,8 @@ def epochs(result: Result) -> int | None:
 
 
 def arch_settings(config: Mapping[str, Any]) -> dict[str, Any]:
-    """A field that an older result lacks ran at its default."""
-    return asdict(Architecture()) | config["arch"]
+    """The first release's results lack the slope, and ran with a plain ReLU."""
+    return {**config["arch"], "negative_slope": config["arch"].get("negative_slope", 0.0)}
 
 
 def architectures_tried(config: Mapping[str, Any]) -> dict[str, Any]:

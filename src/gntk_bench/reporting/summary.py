@@ -150,10 +150,10 @@ def _seconds_text(run: Run) -> str:
 def spread_note(runs: Sequence[Run]) -> str:
     """What follows a score's ±."""
     split = {len(run.result.folds) == 1 for run in runs}
-    over = "resamples of the test graphs" if split == {True} else "the folds"
+    over = "resamples of the test examples" if split == {True} else "the folds"
     note = f"Mean ± standard deviation over {over}"
     if len(split) > 1:
-        note += ", or for one split over resamples of its test graphs"
+        note += ", or for one split over resamples of its test examples"
     if counts := sorted({len(run.results) for run in runs} - {1}):
         note += f". A model's seeds are pooled (up to {counts[-1]})"
     return f"{note}."

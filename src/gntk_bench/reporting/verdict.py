@@ -91,7 +91,7 @@ def _headline(contest: Contest, pair: Pair) -> list[str]:
     a, b = pair.first, pair.second
     scores = f"{_score(a)} against {_score(b, named=False)}"
     if a.method == "constant":
-        answer = "No method does better than constant, which ignores the graphs."
+        answer = "No method does better than constant, which ignores its input."
         return [answer, f"It scores {scores} for {b.short}."]
     if contest.is_clear(pair):
         return [f"{a.short} leads.", f"It scores {scores} for {b.short}, {_gap(pair)}."]
@@ -127,7 +127,7 @@ def _gap(pair: Pair) -> str:
     if pair.interval is None:
         if run.by_resample is None or pair.second.by_resample is None:
             return f"{gap} (for an interval, run them again with force=true)"
-        return f"{gap} (no interval, since every test graph tells the same)"
+        return f"{gap} (no interval, since every test example tells the same)"
     low, high = sorted(end if run.has_classes else -end for end in pair.interval)
     seeds = max(len(run.results), len(pair.second.results))
     basis = "one split" if len(run.partition) == 1 else f"{len(run.partition)} folds"
@@ -201,7 +201,7 @@ def _imbalance(contest: Contest, runs: Sequence[Run]) -> Iterator[str]:
         f"{metric_name(metric)} {' against '.join(f'{run.mean_text(metric)}%' for run in runs)}"
         for metric in known
     ]
-    text = f"The classes are unbalanced ({contest.class_shares[0]:.0%} of the graphs are in one)"
+    text = f"The classes are unbalanced ({contest.class_shares[0]:.0%} of the examples are in one)"
     whose = " against ".join(run.short for run in runs)
     yield f"{text}. For {whose}: {_joined(parts)}." if parts else f"{text}."
 

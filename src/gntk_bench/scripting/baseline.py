@@ -13,7 +13,7 @@ from gntk_bench.comparison.job import build_job
 from gntk_bench.comparison.loading import load
 from gntk_bench.comparison.run import run
 from gntk_bench.comparison.settings import compose
-from gntk_bench.data.dataset import Dataset, LoadedSource
+from gntk_bench.data.dataset import GivenSource
 from gntk_bench.devices import synchronise
 from gntk_bench.results import Header
 from gntk_bench.scripting.split import GraphSplit
@@ -65,8 +65,8 @@ class KernelBaseline(pl.Callback):
             "backend.device": str(device),
             "cache.enabled": False,
         }
-        dataset = Dataset(replace(split.graphs, labels=np.array(split.task.labels(split.targets))))
-        job = build_job(compose(settings), LoadedSource(lambda: dataset))
+        graphs = replace(split.graphs, labels=np.array(split.task.labels(split.targets)))
+        job = build_job(compose(settings), GivenSource(graphs))
         job = replace(job, splits=Splits("given", [split.fold]))
         result, _ = run(job, load(job), Header(params={}))
         self.metrics = {
