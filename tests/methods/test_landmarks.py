@@ -79,7 +79,7 @@ def test_a_job_too_large_is_refused_before_the_set_up_with_landmarks_as_advice(m
 
 def test_a_method_that_has_no_landmarks_says_so_and_is_the_same_job():
     plain, given = (run(MOTIFS, "wl", {"landmarks": n}).results["wl"] for n in (None, 5))
-    assert "WLSubtree does not read landmarks" in given.notes
+    assert "only gntk, nngp and blend read landmarks" in given.notes
     assert plain.job == given.job
     jobs = {run(MOTIFS, "gntk", RIDGE | {"landmarks": n}).results["gntk"].job for n in (None, 2, 3)}
     assert len(jobs) == 3

@@ -205,7 +205,9 @@ def describe_data(graphs: GraphSet, labels: Labels | None) -> str:
         goal += f" for each of {labels.task.heads} targets"
     parts = f"{len(folds)} folds"
     if len(folds) == 1:
+        (fold,) = folds
+        share = "" if fold.validation is None else f" ({len(fold.validation):,} of them validate)"
         parts = (
-            f"one split, of {len(folds[0].train):,} to train on and {len(folds[0].test):,} to test"
+            f"one split, of {len(fold.train):,} to train on{share} and {len(fold.test):,} to test"
         )
     return f"{count}, {goal}; {parts}, {_HOW_SPLIT.get(labels.splits.kind, 'as given')}"

@@ -44,7 +44,7 @@ def run(
     log = RunLog(job.method.device, checkpoint.author() if checkpoint else None)
     log.seconds["load"] = data.seconds
     if job.settings["landmarks"] and "landmarks" not in job.reads:
-        log.note(Note("unused", f"{type(job.method).__name__} does not read landmarks"))
+        log.note(Note("unused", "only gntk, nngp and blend read landmarks"))
     log.note(*data.caveats)
     if job.study:
         return _study(job.study, job, data, header, log), None

@@ -46,7 +46,7 @@ def dataset_name(result: Finished, differences: Sequence[str] = ()) -> str:
     """Such as `mutag` or `molecules.csv (target active)`."""
     noted = (n.removeprefix(_TARGET_NOTE) for n in result.data.notes if n.startswith(_TARGET_NOTE))
     target = result.config["dataset"].get("target") or next(noted, None)
-    always = [phrase("target", target)] if target else []
+    always = [phrase("target", target)] if target and target != "target" else []
     always += [phrase("graphs", result.data.graphs)] if result.config["subsample"] else []
     level = getattr(result.data, "level", None)
     always += [f"{level}s"] if level in ("edge", "link") else []
