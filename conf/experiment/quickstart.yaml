@@ -1,11 +1,10 @@
 # @package _global_
-# Sum against mean aggregation, each as a network and as a kernel, on generated data.
+# A GIN against its kernel and two baselines, on generated data.
 protocol:
-  folds: 3
+  folds: 5
 
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      arch: gin,gcn
-      method: gnn,gntk
+      method: gnn,gntk,wl,constant

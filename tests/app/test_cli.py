@@ -100,7 +100,8 @@ def test_the_configs_defaults_are_the_librarys():
 
 def test_the_quickstart_sweeps_without_a_flag(command):
     done = command("experiment=quickstart", *SMALL)
-    assert [r["params"]["method"] for r in done.results] == ["gnn", "gntk"] * 2
+    assert [r["params"]["method"] for r in done.results] == ["gnn", "gntk", "wl", "constant"]
+    assert "Verdict on motifs" in done.out
 
 
 def test_the_paper_protocol_says_that_it_selects_on_the_test_folds(command):
