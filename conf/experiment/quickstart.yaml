@@ -1,5 +1,5 @@
 # @package _global_
-# A GIN against its kernel and two baselines, on generated data.
+# A GIN against its kernel and a constant, on generated data.
 protocol:
   folds: 5
 
@@ -7,4 +7,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      method: gnn,gntk,wl,constant
+      method: gnn,gntk,constant

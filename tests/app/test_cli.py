@@ -100,7 +100,7 @@ def test_the_configs_defaults_are_the_librarys():
 
 def test_the_quickstart_sweeps_without_a_flag(command):
     done = command("experiment=quickstart", *SMALL)
-    assert [r["params"]["method"] for r in done.results] == ["gnn", "gntk", "wl", "constant"]
+    assert [r["params"]["method"] for r in done.results] == ["gnn", "gntk", "constant"]
     assert "Verdict on motifs" in done.out
 
 
