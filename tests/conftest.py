@@ -33,10 +33,15 @@ if not torch.cuda.is_available():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes all the tests that share a slow fixture, so that it is made once."""
+    """One worker takes all the tests that share a slow fixture, so that it is made once.
+
+    The largest group starts first. It needs few of Numba's loops, which the other worker compiles.
+    """
     for item in items:
         if groups := [GROUPS[name] for name in item.fixturenames if name in GROUPS]:
             item.add_marker(pytest.mark.xdist_group(min(groups)))
+        elif "triton" in item.name or item.path.parent.name == "data":
+            item.add_marker(pytest.mark.xdist_group("uncompiled"))
 
 
 def require(available, reason):

@@ -32,6 +32,7 @@ def test_one_command_goes_from_a_file_through_a_plan_to_the_verdict(command, mol
     done = command("compare", molecules, "dataset.target=kind", *QUICK)
     assert done.status == 0, done.err
     assert done.out.startswith("20 graphs, in 2 classes; 2 folds")
+    assert "-m dataset=file 'dataset.path=my set (2).csv' dataset.target=kind " in done.out
     assert list(planned(done)) == [*METHODS, *FOR_MOLECULES]
     assert all(re.fullmatch(r"about \d+ (s|min)", time) for time in planned(done).values())
     assert [result["params"]["method"] for result in done.results] == list(planned(done))

@@ -5,6 +5,7 @@ import pandas as pd
 from tests.one_graph.made import as_tables, communities, diffusion, write
 
 SAVED = "arch=kipf", "classifier=ridge", "save_model=true", "hydra.run.dir=job"
+PREDICT = "predict", "job", "edges.csv", "-o", "out.csv"
 
 
 def test_a_link_model_ranks_pairs_within_a_community_first(command, tmp_path):
@@ -14,7 +15,7 @@ def test_a_link_model_ranks_pairs_within_a_community_first(command, tmp_path):
     assert done.status == 0, done.err
     pairs = pd.DataFrame([(u, v) for u in range(6) for v in range(6, 30)], columns=["from", "to"])
     pairs.map("n{}".format).to_csv("pairs.csv", index=False)
-    done = command(*"predict job edges.csv --nodes nodes.csv --pairs pairs.csv -o out.csv".split())
+    done = command(*PREDICT, "--nodes", "nodes.csv", "--pairs", "pairs.csv")
     assert done.status == 0, done.err
     linked = pd.read_csv("out.csv").filter(like="probability").iloc[:, -1]
     together = pairs["from"] % 3 == pairs["to"] % 3
@@ -29,7 +30,7 @@ def test_a_series_is_inspected_and_forecast(command, tmp_path):
     done = command("dataset=file", "dataset.path=edges.csv", "dataset.series=series.csv", *SAVED)
     assert done.status == 0, done.err
     assert done.results[0]["metrics"]["r2"] > 0
-    done = command(*"predict job edges.csv --series series.csv -o out.csv".split())
+    done = command(*PREDICT, "--series", "series.csv")
     assert done.status == 0, done.err
     predicted = pd.read_csv("out.csv")["prediction"]
     assert len(predicted) == (len(series) - 3) * 6  # from the fifth time to the one after the last

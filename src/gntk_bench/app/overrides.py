@@ -41,3 +41,10 @@ def quoted(argument: str) -> str:
     if "," in value and is_sweep and not os.path.exists(value):  # noqa: PTH110
         return f"{key}=" + ",".join(map(literal, value.split(",")))
     return f"{key}={literal(value)}"
+
+
+def unquoted(argument: str) -> str:
+    """For showing a command: without the quotes that `quoted` would put back."""
+    key, _, value = argument.partition("=")
+    plain = f"{key}={value[1:-1]}"
+    return plain if "," not in value and quoted(plain) == argument else argument

@@ -48,7 +48,7 @@ class Plan:
         print(f"This will run {count} job{'s' * (count != 1)}, as the sweep")
         print(f"  gntk-bench {shlex.join(public(arguments))}")
         print("Timing a small trial of each (the first time, code is compiled too):", flush=True)
-        width = max(len(line[0]) for line in (*self._jobs, *self._impossible))
+        width = max(map(len, [name for name, *_ in self._jobs] + [n for n, _ in self._impossible]))
         times = []
         for name, job, data in self._jobs:
             seconds, text = self._outlook(job, data)

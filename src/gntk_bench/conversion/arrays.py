@@ -67,7 +67,7 @@ def from_arrays(arrays: Arrays, source: str, options: ReadOptions) -> RawGraph:
         masks = masks_in(arrays, len(members), source)
     if both := set(targets) & {*features, *labels, *first_of(_WEIGHTS) * options.edge_weights}:
         raise InputError(f"{source}: {both.pop()} is the target, so it cannot be an input too")
-    chosen = {}
+    chosen: dict[str, Any] = {}
     for name in targets:
         values = _with_gaps(column(name, len(members), what), name, notes)
         several = values.shape[1] > 1
@@ -83,7 +83,7 @@ def from_arrays(arrays: Arrays, source: str, options: ReadOptions) -> RawGraph:
             column(labels[0], count, "node")[:, 0] if labels else None,
             np.hstack(blocks) if blocks else None,
         ),
-        edges=Edges(*pairs.T, weights=weights[0] if weights else None),
+        edges=Edges(pairs[:, 0], pairs[:, 1], weights=weights[0] if weights else None),
         listing=Listing(
             source=f"{source}, {what}",
             lines=np.arange(len(members)),

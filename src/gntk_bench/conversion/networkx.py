@@ -158,8 +158,8 @@ def _numbers(found: _Attributes, numeric: list[str], options: ReadOptions) -> di
             blocks[name] = found.numbers(name)
         except InputError as error:
             if options.wants("attributes"):
-                text = f"{error}; to do without it, name the attributes to use with {OPTION}"
-                raise InputError(text, "dataset.node_attributes") from None
+                advice = f"{error}; to do without it, name the attributes to use with {OPTION}"
+                raise InputError(advice, "dataset.node_attributes") from None
     return blocks
 
 

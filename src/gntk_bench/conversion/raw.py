@@ -112,7 +112,7 @@ def _without_stray_text(
     """With gaps for text among numbers, if that may be skipped; and the rows that had some."""
     if not options.skip_invalid or options.verbatim_labels:
         return words, {}
-    kept, rows = {}, {}
+    kept, rows = {}, dict[int, str]()
     for name, column in words.items():
         stray = stray_text(column)
         rows |= {row: f"{w!r:.40} is not a number" for row, w in enumerate(column) if w in stray}

@@ -76,7 +76,7 @@ def with_pairs(raw: RawGraph, options: ReadOptions) -> Examples:
         raise InputError(f"{OPTION} is for edges and links, and these are nodes", "dataset.pairs")
     places = {name: place for place, name in enumerate(raw.ids.tolist())}
     if isinstance(options.pairs, str | PathLike):
-        pairs = read_edge_table(one_file(options.pairs), places, options)
+        pairs = read_edge_table(one_file(Path(options.pairs)), places, options)
     else:
         rows = [(k, list(map(str, pair))) for k, pair in enumerate(options.pairs, start=1)]
         table = replace(tables.make_table("pairs", ["source", "target"], rows), unit="row")

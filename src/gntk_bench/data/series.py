@@ -57,7 +57,7 @@ def _from_json(file: File) -> _Series:
         values = np.array(document["FX"], dtype=float)
         pairs = np.array(document["edges"], dtype=np.int64).reshape(-1, 2)
         places = document.get("node_ids") or {str(k): k for k in range(values.shape[1])}
-        ids = sorted(places, key=places.get)
+        ids = sorted(places, key=places.__getitem__)
     except (ValueError, KeyError, TypeError, IndexError, AttributeError) as error:
         raise InputError(f"{file.source} must have edges, and FX by time ({error!r})") from None
     if values.shape[1:] != (len(ids),) or not np.isfinite(values).all():

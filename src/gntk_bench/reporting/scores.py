@@ -137,8 +137,8 @@ def _paired(
     header = ["data", "model", "against", "model's score", "other's score", "difference"]
     header += ["interval from", "interval to", "adjusted p", "the model is", "speed", "caveats"]
     caption = (
-        f"Paired on the same test examples. Each {LEVEL:.0%} interval is for its own row alone. The "
-        "p-value, and so the finding, allow for the other comparisons on that data set."
+        f"Paired on the same test examples. Each {LEVEL:.0%} interval is for its own row alone. "
+        "The p-value, and so the finding, allow for the other comparisons on that data set."
     )
     return Table(name, title, caption, header, rows)
 

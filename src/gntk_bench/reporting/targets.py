@@ -9,7 +9,7 @@ from gntk_bench.reporting.table import Table
 
 def target_tables(contests: Sequence[Contest]) -> list[Table]:
     """For each data set with several targets, each one's score."""
-    tables = []
+    tables: list[Table] = []
     for contest in (contest for contest in contests if contest.leader.result.targets):
         metric = contest.leader.result.metric
         rows = [

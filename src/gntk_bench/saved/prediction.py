@@ -72,7 +72,8 @@ class SavedModel:
             )
         if explain and level != "graph":
             raise InputError("only a prediction for a whole graph is shared out among its nodes")
-        scores, notes, found = self.model.scores(graphs), self.model.notes(graphs), {}
+        scores, notes = self.model.scores(graphs), self.model.notes(graphs)
+        found: dict[str, Any] = {}
         for number, name in enumerate(self.task.targets or [None]):
             target = _Target(self.model.for_target(number), self.task.single, graphs)
             own = self.task.scores_for(scores, number)

@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 
 from gntk_bench.app import schema
 from gntk_bench.app.configs import composed
-from gntk_bench.app.overrides import quoted
+from gntk_bench.app.overrides import quoted, unquoted
 from gntk_bench.config_folder import CONFIG_FOLDER
 from gntk_bench.errors import InputError
 
@@ -52,7 +52,7 @@ def planned_sweep(arguments: list[str]) -> list[str]:
         for job in jobs:
             varied = [o for o in job if o not in shared or o.startswith("method=")]
             plan.add(" ".join(varied).replace("method=", ""), _settings(job, options.config_dir))
-    plan.announce(["-m", *flags, *overrides])
+    plan.announce(["-m", *flags, *map(unquoted, overrides)])
     return ["-m", *flags, *overrides]
 
 

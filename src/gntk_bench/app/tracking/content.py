@@ -72,7 +72,7 @@ def metrics_of(result: Finished) -> list[Point]:
 
 def _by_target(result: Result) -> dict[str, float]:
     """MLflow takes few characters in a name. One that loses some gets its number, to stay apart."""
-    found = {}
+    found: dict[str, float] = {}
     for number, (target, metrics) in enumerate((result.targets or {}).items(), start=1):
         plain = re.sub(r"[^\w -]+", "_", target)[:100]
         found |= flatten(metrics, f"target.{plain if plain == target else f'{number}.{plain}'}.")

@@ -50,7 +50,8 @@ def later_variances(pieces: Pieces, arch: Architecture, workers: int) -> np.ndar
         offsets = pieces.offsets[span.start : span.stop + 1]
         side = -(-np.diff(offsets).max() // LANES) * LANES
         dense = np.zeros(pieces.inputs.shape[1] * LANES)
-        scratch = _Scratch(*np.zeros((3, side * side)), *np.zeros((2, side)), dense)
+        sigma, turned, following = np.zeros((3, side * side))
+        scratch = _Scratch(sigma, turned, following, np.zeros(side), np.zeros(side), dense)
         recurse_pieces(offsets, inputs, rules, layers, scratch, found)
 
     count = len(pieces.sizes)
