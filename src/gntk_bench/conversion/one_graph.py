@@ -100,7 +100,8 @@ def _labels(listing: Listing, options: ReadOptions) -> tuple[np.ndarray, list[No
         column = ["" if cell is None else str(cell) for cell in cells]
         stray = stray_text(column) if options.skip_invalid and not options.verbatim_labels else ()
         words[name] = ["" if word in stray else word for word in column]
-    is_known = ~np.array([all(map(is_missing, row)) for row in zip(*words.values(), strict=True)])
+    by_example = zip(*words.values(), strict=True)
+    is_known = np.array([not all(map(is_missing, row)) for row in by_example], dtype=bool)
     rows = np.flatnonzero(is_known)
     if unknown := len(is_known) - len(rows):
         text = f"{unknown:,} {noun} have no label: they pass messages, and are not scored"

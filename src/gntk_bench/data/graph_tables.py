@@ -77,7 +77,7 @@ def from_tables(files: Mapping[str, File], options: ReadOptions) -> RawGraph:
         listing=listing,
         notes=[*notes, *of_nodes.notes, *of_edges.notes, *remarks],
         node_label=options.node_label,
-        node_attributes=list(attributes or options.node_attributes or ()) or None,
+        node_attributes=attributes or None,
     )
 
 
