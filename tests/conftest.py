@@ -38,6 +38,8 @@ def pytest_collection_modifyitems(items):
     The largest group starts first. It needs few of Numba's loops, which the other worker compiles.
     """
     for item in items:
+        if item.get_closest_marker("xdist_group"):
+            continue
         if groups := [GROUPS[name] for name in item.fixturenames if name in GROUPS]:
             item.add_marker(pytest.mark.xdist_group(min(groups)))
         elif "triton" in item.name or item.path.parent.name == "data":

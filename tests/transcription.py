@@ -26,13 +26,17 @@ def rule_matrix(graph, rule, self_weight):
     return np.array([[entry(u, v) for v in range(n)] for u in range(n)])
 
 
+def entries(matrix):
+    return [(u, v, matrix.item(u, v)) for u, v in np.argwhere(matrix).tolist()]
+
+
 def aggregate(state, g, h, arch):
-    out = np.zeros_like(state)
+    out, state = np.zeros_like(state).tolist(), state.tolist()  # lists are quicker to index
     for rule in arch.rules:
         p, q = rule_matrix(g, rule, arch.self_weight), rule_matrix(h, rule, arch.self_weight)
-        for (u, v), (u2, v2) in product(np.argwhere(p), np.argwhere(q)):
-            out[u, u2] += p[u, v] * q[u2, v2] * state[v, v2]
-    return out
+        for (u, v, left), (u2, v2, right) in product(entries(p), entries(q)):
+            out[u][u2] += left * right * state[v][v2]
+    return np.array(out)
 
 
 def expectations(variance, covariance, other_variance, a):

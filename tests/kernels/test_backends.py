@@ -17,6 +17,7 @@ from gntk_bench.conversion.sets import as_graph_set
 from gntk_bench.kernels.backends import select_backend
 from gntk_bench.kernels.engine.passes import run_pass
 from gntk_bench.propagation import neighbourhood_mean
+from tests.kernels import quick_triton
 from tests.samples import assert_same_gram, clique, graph, random_graphs, shuffle_nodes
 from tests.transcription import transcribed_gram
 
@@ -50,6 +51,7 @@ def place(request, needs, monkeypatch):
         # The interpreter takes as long for a program of any size. One test keeps the real shapes.
         taller = {False: (32, 128, 2), True: (64, 128, 4)}
         monkeypatch.setattr("gntk_bench.kernels.backends.triton_backend._SHAPES", taller)
+        quick_triton.hasten(monkeypatch)
     return {"backend": backend, "device": device}
 
 
@@ -68,13 +70,20 @@ def test_matches_the_authors_program(kernel, shared, paper_set):
         np.testing.assert_allclose(kernel(graphs, arch=Architecture(**case)).cpu(), expected, 1e-6)
 
 
+@cache
+def small_case(arch, continuous):
+    graphs = random_graphs(1, continuous=continuous)
+    return graphs, transcribed_gram(graphs, graphs, arch)
+
+
+@pytest.mark.xdist_group("transcribed")
 @pytest.mark.parametrize("continuous", [False, True])
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_matches_the_transcription_of_section_3_2(kernel, arch, continuous):
-    graphs = random_graphs(1, continuous=continuous)
+    graphs, expected = small_case(arch, continuous)
     gram = kernel(graphs, arch=arch)
     assert gram.dtype == torch.float64
-    assert_same_gram(gram, transcribed_gram(graphs, graphs, arch))
+    assert_same_gram(gram, expected)
 
 
 @pytest.mark.parametrize("tangent", [True, False])
@@ -106,7 +115,7 @@ def large_case(arch):
     return rows, cols, transcribed_gram(rows, cols, arch)
 
 
-@pytest.mark.xdist_group("large_case")
+@pytest.mark.xdist_group("transcribed")
 @pytest.mark.parametrize("arch", [replace(ARCHITECTURES[3], negative_slope=0.2), ARCHITECTURES[4]])
 def test_graphs_too_large_for_one_panel_match_the_transcription(kernel, arch):
     rows, cols, expected = large_case(arch)
@@ -216,6 +225,7 @@ def test_no_tile_waits_for_the_gpu(backend, monkeypatch):
 def test_triton_programs_compile_and_fit_in_shared_memory(needs, pytestconfig, monkeypatch):
     monkeypatch.delenv("TRITON_INTERPRET", raising=False)
     needs(find_spec("triton"), "triton is not installed")
+    monkeypatch.setenv("DISABLE_PTXAS_OPT", "1")  # shared memory is laid out before that stage
     command = [sys.executable, "-m", "tests.kernels.compile_for_gpus"]
     done = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
