@@ -106,8 +106,8 @@ class KernelLearner(Learner):
 
         # libsvm and LAPACK both release the GIL, so each thread takes a problem and one core.
         with _counting_unconverged_fits(), _libraries().limit(limits=1, user_api="blas"):
-            workers = torch.get_num_threads() if self.device.type == "cpu" else 1
-            yield from map_in_threads(trial, problems, workers)
+            on_gpu = self.device.type != "cpu" and isinstance(self.classifier, Ridge)
+            yield from map_in_threads(trial, problems, 1 if on_gpu else torch.get_num_threads())
 
     def held_out(
         self, family: int, problems: Sequence[Problem], penalties: list[float], folds: int
