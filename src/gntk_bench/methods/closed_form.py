@@ -50,8 +50,7 @@ class ClosedForm:
     def _left_out(
         self, problems: Sequence[Problem], penalties: Sequence[float]
     ) -> list[np.ndarray]:
-        sets = self._sets(problems)
-        fits = [self._spectrum.leave_one_out(sets, penalty) for penalty in penalties]
+        fits = self._spectrum.leave_one_out(self._sets(problems), penalties)
         fitted, kept = (torch.stack(parts).cpu().numpy() for parts in zip(*fits, strict=True))
         found = []
         for number, problem in enumerate(problems):

@@ -55,14 +55,21 @@ def inner_products(rows: Tensor) -> Tensor:
     return found
 
 
+def shifted_factor(matrix: Tensor, penalty: float) -> Tensor | None:
+    """Cholesky's, of `matrix + penalty I`.
+
+    None where rounding has left an eigenvalue below zero, which an eigendecomposition can clip.
+    """
+    shifted = matrix.clone()
+    shifted.diagonal().add_(penalty)
+    factor, failed = torch.linalg.cholesky_ex(shifted)
+    return None if failed else factor
+
+
 def _shifted_solves(matrix: Tensor, sides: Tensor, penalties: Sequence[float]) -> list[Tensor]:
     """`(matrix + penalty I)^-1 sides` for each penalty."""
-    if len(penalties) == 1:
-        shifted = matrix.clone()
-        shifted.diagonal().add_(penalties[0])
-        factor, failed = torch.linalg.cholesky_ex(shifted)
-        if not failed:  # else rounding has left an eigenvalue below zero, which is clipped here
-            return [torch.cholesky_solve(sides, factor)]
+    if len(penalties) == 1 and (factor := shifted_factor(matrix, penalties[0])) is not None:
+        return [torch.cholesky_solve(sides, factor)]
     values, vectors = torch.linalg.eigh(matrix)
     modes, values = vectors.T @ sides, values.clamp(min=0)[:, None]
     return [vectors @ (modes / (values + penalty)) for penalty in penalties]

@@ -3,20 +3,22 @@
 A graph that is given its own prediction as its target has no effect on a fit. So ridge on some
 graphs is ridge on them all, with those targets for the rest, and they solve a linear system of the
 size of the rest. Below, the kernel and all vectors are weighted by the root of each row's count,
-and B = penalty (K + penalty I)^-1 maps targets to residuals.
+and B = penalty (K + penalty I)^-1 maps targets to residuals. Where all the sets share a few
+penalties, each B is a plain inverse instead.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import torch
 from torch import Tensor
 
-from gntk_bench.methods.solvers.ridge import inner_products, with_ones
+from gntk_bench.methods.solvers.ridge import inner_products, shifted_factor, with_ones
 
 _TOLERANCE = 1e-13
+_MOST_INVERSES = 7  # for more penalties, an eigendecomposition is about as cheap
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,12 @@ class Spectrum:
 
     def __init__(self, gram: Tensor, counts: Tensor) -> None:
         self._counts, self._root = counts[:, None], counts.sqrt()[:, None]
-        values, self._vectors = torch.linalg.eigh(self._root * gram * self._root.T)
-        self._values = values.clamp(min=0)[:, None]
+        self._gram = self._root * gram * self._root.T
 
     def fit(self, sets: TrainingSets, penalties: Tensor) -> Tensor:
         """`[rows, sets, outputs]` predictions, with each set under its own one of `penalties`."""
         gains, rest = self._gains(penalties), _Rest(sets, self._counts)
+        vectors = self._modes[1]
         if sum(len(rows) ** 2 for rows in rest.rows) > len(gains) ** 2:
             # One matrix is then the cheaper. It is near enough to each set's for `_solve`.
             factors = rest.factors(self._residual_maker(self._gains(penalties.log().mean().exp())))
@@ -61,8 +63,7 @@ class Spectrum:
             ]
 
         def residuals(targets: Tensor) -> Tensor:
-            modes = _times(self._vectors.T, targets) * gains[..., None]
-            return _times(self._vectors, modes)
+            return _times(vectors, _times(vectors.T, targets) * gains[..., None])
 
         known = sets.sums / self._root[..., None]
         targets = known + _solve(
@@ -72,20 +73,39 @@ class Spectrum:
         )
         return self._with_intercepts(targets, residuals(targets))[0]
 
-    def leave_one_out(self, sets: TrainingSets, penalty: float) -> tuple[Tensor, Tensor]:
-        """`fit` under one penalty; and `[rows, sets]`, 1 less each training graph's leverage."""
-        rest = _Rest(sets, self._counts)
-        whole = self._residual_maker(self._gains(self._values.new_tensor(penalty)))
-        factors, known = rest.factors(whole), sets.sums / self._root[..., None]
-        targets = known + rest.solve(factors, known - _times(whole, known))
-        predictions, through_intercept = self._with_intercepts(targets, _times(whole, targets))
-        lost = []
-        for rows, factor in zip(rest.rows, factors, strict=True):
-            hat = whole.index_select(0, rows)
-            hat[torch.arange(len(rows)), rows] -= 1
-            lost.append(torch.linalg.solve_triangular(factor, hat, upper=False).square_().sum(0))
-        kept = (self._counts - 1 + whole.diagonal()[:, None] - torch.stack(lost, 1)) / self._counts
-        return predictions, kept - through_intercept
+    def leave_one_out(
+        self, sets: TrainingSets, penalties: Sequence[float]
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """`fit` under each penalty; and `[rows, sets]`, 1 less each training graph's leverage."""
+        rest, known = _Rest(sets, self._counts), sets.sums / self._root[..., None]
+        for penalty in penalties:
+            whole = self._whole(penalty, by_inverse=len(penalties) <= _MOST_INVERSES)
+            targets, residuals, lost = known.clone(), _times(whole, known), []
+            for number, rows in enumerate(rest.rows):
+                band = whole.index_select(0, rows)
+                factor = rest.factor(number, band.index_select(1, rows))
+                identity = torch.eye(len(rows), dtype=band.dtype, device=band.device)
+                whiten = torch.linalg.solve_triangular(factor, identity, upper=False)
+                filled = whiten.T @ (whiten @ (known[rows, number] - residuals[rows, number]))
+                targets[rows, number] += filled
+                residuals[:, number] += (filled.T @ band).T
+                band[torch.arange(len(rows)), rows] -= 1
+                lost.append((whiten @ band).square_().sum(0))
+            predictions, through_intercept = self._with_intercepts(targets, residuals)
+            kept = self._counts - 1 + whole.diagonal()[:, None] - torch.stack(lost, 1)
+            yield predictions, kept / self._counts - through_intercept
+
+    @cached_property
+    def _modes(self) -> tuple[Tensor, Tensor]:
+        """The eigenvalues, as a column, and the eigenvectors."""
+        values, vectors = torch.linalg.eigh(self._gram)
+        return values.clamp(min=0)[:, None], vectors
+
+    def _whole(self, penalty: float, *, by_inverse: bool) -> Tensor:
+        """B."""
+        if by_inverse and (factor := shifted_factor(self._gram, penalty)) is not None:
+            return torch.cholesky_inverse(factor).mul_(penalty).T  # LAPACK's is by columns
+        return self._residual_maker(self._gains(self._gram.new_tensor(penalty)))
 
     def _with_intercepts(self, targets: Tensor, residuals: Tensor) -> tuple[Tensor, Tensor]:
         """The predictions, and each row's leverage through the intercept."""
@@ -97,11 +117,11 @@ class Spectrum:
 
     def _gains(self, penalties: Tensor) -> Tensor:
         """B's eigenvalues: `[rows, penalties]`."""
-        return penalties / (self._values + penalties)
+        return penalties / (self._modes[0] + penalties)
 
     def _residual_maker(self, gains: Tensor, rows: Tensor | slice = slice(None)) -> Tensor:
         """B, or its block at `rows`."""
-        return inner_products(self._vectors[rows] * gains.sqrt().T)
+        return inner_products(self._modes[1][rows] * gains.sqrt().T)
 
 
 class _Rest:
