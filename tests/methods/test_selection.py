@@ -19,11 +19,12 @@ from gntk_bench.evaluation.race import shortlist
 from gntk_bench.evaluation.records import Candidate, Problem, Screening
 from gntk_bench.evaluation.tasks import Task
 from gntk_bench.kernels.backends import select_backend
-from gntk_bench.methods.classifiers import Ridge
+from gntk_bench.methods.classifiers import SVM, Ridge
 from gntk_bench.methods.gntk import GNTKMethod
 from gntk_bench.methods.kernel_learner import KernelLearner
 from gntk_bench.methods.kernel_method import KernelOptions
 from gntk_bench.methods.search import Search
+from gntk_bench.methods.solvers.spectrum import Spectrum, TrainingSets
 from gntk_bench.results import Header
 from tests.samples import random_graphs
 
@@ -68,17 +69,51 @@ def test_one_factorisation_equals_refitting(name, family, count, held, monkeypat
         np.testing.assert_allclose(trial.scores, expected, rtol=0, atol=1e-8)
 
 
+@pytest.mark.parametrize("count", [2, 8], ids=["inverses", "eigendecomposition"])
 @pytest.mark.parametrize("name", TASKS)
-def test_leaving_one_out_equals_refitting_without_it(name):
+def test_leaving_one_out_equals_refitting_without_it(name, count):
     task, targets = TASKS[name]
     learner, problems = learner_for(task), problems_for(targets, 2, 8)
-    penalties = [1.0, 1e-3]
+    penalties = np.geomspace(1.0, 1e-3, count).tolist()
     for problem, found in zip(problems, learner.held_out(1, problems, penalties, 3), strict=True):
         for place, graph in enumerate(problem.train):
             rest = np.delete(problem.train, place)
             alone = Problem(rest, targets[rest], np.array([graph]), seed=0)
             expected = [refit(learner, 1, penalty, alone)[0] for penalty in penalties]
             np.testing.assert_allclose(found[:, place], expected, rtol=0, atol=1e-8)
+
+
+def test_leaving_one_out_clips_an_eigenvalue_that_is_below_zero():
+    random = torch.Generator().manual_seed(0)
+    points = torch.randn(12, 3, dtype=torch.float64, generator=random)
+    vectors = torch.linalg.svd(points).U
+    clean, ones = points @ points.T, torch.ones(12, dtype=torch.float64)
+    spoilt = clean - 0.1 * vectors[:, -1].outer(vectors[:, -1])
+    sets = TrainingSets.of([torch.arange(9)], [points[:9, :1].square()], 12)
+    found, expected = (
+        next(Spectrum(gram, ones).leave_one_out(sets, [0.01])) for gram in (spoilt, clean)
+    )
+    torch.testing.assert_close(found, expected, rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("classifier", [SVM(), SVM(count=120), Ridge()], ids=repr)
+@pytest.mark.parametrize(("families", "screened"), [(99, 7), (100, 3)])
+def test_any_value_can_win_a_race_however_few_are_screened(
+    classifier, families, screened, monkeypatch
+):
+    task, targets = TASKS["values"]
+    learner = replace(learner_for(task), classifier=classifier, families=[{}] * families)
+    problems = problems_for(targets, screened, 8)
+
+    def each_problem_likes_another(learner, family, problems, penalties, folds):
+        assert len(penalties) == screened
+        errors = 1 - np.eye(screened)[..., None, None]
+        return [p.targets[:, None] + own for p, own in zip(problems, errors, strict=True)]
+
+    monkeypatch.setattr(KernelLearner, "held_out", each_problem_likes_another)
+    kept = [screening.steps for screening in learner.screen(0, problems)]
+    assert set().union(*kept) == set(range(classifier.count))
+    assert max(map(len, kept)) < classifier.count / 2
 
 
 def test_a_held_out_score_never_comes_from_its_own_group():

@@ -32,6 +32,7 @@ from gntk_bench.threads import map_in_threads
 _MOST_ROWS_FOR_BOUND = 6000  # it takes an eigendecomposition
 _SCREENED_VALUES = 7
 _PROMISING = 10.5  # a value within this factor of ridge's best is worth a try
+_MANY_FAMILIES = 100
 _SCREENING_FOLDS = 3
 _LEAST_TRAINED = 0.55  # of the examples
 _CLOSED_FORM_COPIES = FACTOR_COPIES + 3  # with the eigenvectors, and two at work
@@ -61,7 +62,7 @@ class KernelLearner(Learner):
         is_cheap = isinstance(classifier, Ridge) and len(self.families) <= 2
         if is_cheap or self.on_features or len(grid) * len(self.families) == 1:
             return None
-        values = np.geomspace(grid[0], grid[-1], min(len(grid), _SCREENED_VALUES))
+        values, reach = _values_to_screen(grid, len(self.families))
         penalties = list(map(classifier.as_penalty, values))
         held_out = self.held_out(family, problems, penalties, _SCREENING_FOLDS)
         found = []
@@ -70,7 +71,7 @@ class KernelLearner(Learner):
             losses = losses if self.task.classes is None else 1 - losses
             best = values[losses == losses.min()]
             apart = np.abs(np.log(grid[:, None] / best)).min(axis=1)
-            steps = np.flatnonzero(apart <= max(np.log(_PROMISING), apart.min()))
+            steps = np.flatnonzero(apart <= max(np.log(reach), apart.min()))
             found.append(Screening(losses.min(), range(steps[0], steps[-1] + 1), len(grid)))
         return found
 
@@ -183,6 +184,16 @@ class KernelLearner(Learner):
             return model if model.kernel.depends_on_the_set else replace(model, spread=spread)
 
         return Fitted(predict, export, int(solutions[0].at_limit))
+
+
+def _values_to_screen(grid: np.ndarray, families: int) -> tuple[np.ndarray, float]:
+    """Some values, and the factor within which the grid's are worth a try beside the best."""
+    values = np.geomspace(grid[0], grid[-1], min(len(grid), _SCREENED_VALUES))
+    if families < _MANY_FAMILIES or len(values) < _SCREENED_VALUES:
+        return values, _PROMISING
+    # So many are much alike: where one misses its best value, a near twin meets its own.
+    step = max(values[1] / values[0], values[0] / values[1])
+    return values[1::2], max(_PROMISING, 1.01 * step)
 
 
 def _counting_unconverged_fits() -> warnings.catch_warnings:
