@@ -191,7 +191,7 @@ def _values_to_screen(grid: np.ndarray, families: int) -> tuple[np.ndarray, floa
     values = np.geomspace(grid[0], grid[-1], min(len(grid), _SCREENED_VALUES))
     if families < _MANY_FAMILIES or len(values) < _SCREENED_VALUES:
         return values, _PROMISING
-    # So many are much alike: where one misses its best value, a near twin meets its own.
+    # Among so many, each family has others much like it, whose best values fall elsewhere.
     step = max(values[1] / values[0], values[0] / values[1])
     return values[1::2], max(_PROMISING, 1.01 * step)
 
