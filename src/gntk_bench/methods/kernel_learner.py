@@ -35,7 +35,7 @@ _PROMISING = 10.5  # a value within this factor of ridge's best is worth a try
 _MANY_FAMILIES = 100
 _SCREENING_FOLDS = 3
 _LEAST_TRAINED = 0.55  # of the examples
-_CLOSED_FORM_COPIES = FACTOR_COPIES + 3  # with the eigenvectors, and two at work
+_CLOSED_FORM_COPIES = FACTOR_COPIES + 4  # with itself, its eigenvectors, and two at work
 _libraries = cache(ThreadpoolController)  # finding them takes milliseconds
 
 
