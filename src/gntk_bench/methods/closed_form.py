@@ -29,7 +29,14 @@ class ClosedForm:
 
     def left_out(self, problems: Sequence[Problem], penalties: Sequence[float]) -> list[np.ndarray]:
         """`[penalties, training graphs, outputs]`: each from the other training graphs."""
-        return [x for some in self._batches(problems) for x in self._left_out(some, penalties)]
+        fits = self._spectrum.leave_one_out(self._sets(problems), penalties)
+        fitted, kept = (torch.stack(parts).cpu().numpy() for parts in zip(*fits, strict=True))
+        found = []
+        for number, problem in enumerate(problems):
+            rows, goals = self._positions[problem.train], goals_of(problem.targets, self._task)
+            share = kept[:, rows, number, None].clip(min=_LEAST_KEPT)
+            found.append(goals - (goals - fitted[:, rows, number]) / share)
+        return found
 
     def _batches(self, problems: Sequence[Problem]) -> Iterator[Sequence[Problem]]:
         """Each problem holds a square factor of the graphs that it does not train on."""
@@ -46,18 +53,6 @@ class ClosedForm:
         found = [self._spectrum.fit(sets, penalty * factors) for penalty in penalties]
         scores = torch.stack(found).cpu().numpy()
         return [scores[:, self._positions[p.test], k] for k, p in enumerate(problems)]
-
-    def _left_out(
-        self, problems: Sequence[Problem], penalties: Sequence[float]
-    ) -> list[np.ndarray]:
-        fits = self._spectrum.leave_one_out(self._sets(problems), penalties)
-        fitted, kept = (torch.stack(parts).cpu().numpy() for parts in zip(*fits, strict=True))
-        found = []
-        for number, problem in enumerate(problems):
-            rows, goals = self._positions[problem.train], goals_of(problem.targets, self._task)
-            share = kept[:, rows, number, None].clip(min=_LEAST_KEPT)
-            found.append(goals - (goals - fitted[:, rows, number]) / share)
-        return found
 
     def _sets(self, problems: Sequence[Problem]) -> TrainingSets:
         return TrainingSets.of(

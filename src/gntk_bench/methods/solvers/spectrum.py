@@ -52,7 +52,7 @@ class Spectrum:
     def fit(self, sets: TrainingSets, penalties: Tensor) -> Tensor:
         """`[rows, sets, outputs]` predictions, with each set under its own one of `penalties`."""
         gains, rest = self._gains(penalties), _Rest(sets, self._counts)
-        vectors = self._modes[1]
+        _, vectors = self._modes
         if sum(len(rows) ** 2 for rows in rest.rows) > len(gains) ** 2:
             # One matrix is then the cheaper. It is near enough to each set's for `_solve`.
             factors = rest.factors(self._residual_maker(self._gains(penalties.log().mean().exp())))
@@ -102,7 +102,7 @@ class Spectrum:
         return values.clamp(min=0)[:, None], vectors
 
     def _whole(self, penalty: float, *, by_inverse: bool) -> Tensor:
-        """B."""
+        """B under one penalty: from the eigendecomposition, unless an inverse will do."""
         if by_inverse and (factor := shifted_factor(self._gram, penalty)) is not None:
             return torch.cholesky_inverse(factor).mul_(penalty).T  # LAPACK's is by columns
         return self._residual_maker(self._gains(self._gram.new_tensor(penalty)))
@@ -117,11 +117,13 @@ class Spectrum:
 
     def _gains(self, penalties: Tensor) -> Tensor:
         """B's eigenvalues: `[rows, penalties]`."""
-        return penalties / (self._modes[0] + penalties)
+        values, _ = self._modes
+        return penalties / (values + penalties)
 
     def _residual_maker(self, gains: Tensor, rows: Tensor | slice = slice(None)) -> Tensor:
         """B, or its block at `rows`."""
-        return inner_products(self._modes[1][rows] * gains.sqrt().T)
+        _, vectors = self._modes
+        return inner_products(vectors[rows] * gains.sqrt().T)
 
 
 class _Rest:
